@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(autogpu VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(CTest)
+include(cmake/Embed.cmake)
+include(cmake/Targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+# Each folder may use only those before it.
+foreach(folder grammar compiler codegen runtime autotune api cli bench tests)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,28 @@
+# The project's own libraries and test programs.
+
+add_library(autogpu_warnings INTERFACE)
+target_compile_options(autogpu_warnings INTERFACE
+  -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers)
+
+# autogpu_library(NAME FOLDERS folder... [USES target...] [HIDES target...])
+# The static library autogpu_NAME, of the C++ files directly in the folders. Its headers may include
+# those of USES, but not those of HIDES.
+function(autogpu_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;USES;HIDES")
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_library(autogpu_${name} STATIC ${sources})
+  target_include_directories(autogpu_${name} PUBLIC "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(autogpu_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES} autogpu_warnings)
+endfunction()
+
+# autogpu_test(NAME USES target...)
+# The doctest program test_NAME, of the C++ files in the current folder.
+function(autogpu_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(test_${name} ${sources})
+  target_compile_options(test_${name} PRIVATE -O0)  # compiling the tests costs more than running them
+  target_link_libraries(test_${name} PRIVATE ${arg_USES} autogpu_test_main autogpu_warnings)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+endfunction()

@@ -1,0 +1,26 @@
+// All that is chosen for one region: the rules with their holes, and the strategies' knobs.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "compiler/rewrite/rewrite.hpp"
+
+namespace autogpu {
+
+// A knob that is not given has its default.
+using Knobs = std::map<std::string, int>;
+
+struct Recipe {
+  Derivation derivation;
+  Knobs knobs;
+
+  friend auto operator<=>(const Recipe&, const Recipe&) = default;
+};
+
+// As in "direct" or "direct@columns=8,rows=4".
+std::string to_text(const Recipe& recipe);
+Recipe parse_recipe(std::string_view text);  // throws a usage Error
+
+}  // namespace autogpu

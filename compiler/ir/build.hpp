@@ -1,0 +1,26 @@
+// Builds IR nodes by operator name. docs/operators.md lists the operators and their attributes.
+#pragma once
+
+#include <complex>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/value.hpp"
+
+namespace autogpu::ir {
+
+Value make(std::string_view op, std::vector<Value> operands, Attributes attributes = {},
+           Span span = {});
+
+Value input(std::string name, const ArrayType& type, Span span = {});
+Value setup(std::string name, const ArrayType& type, Span span = {});
+Value constant(Tensor elements, Span span = {});
+Value scalar(ElementType type, std::complex<double> number, Span span = {});
+
+// Each of these returns `x` itself where it would change nothing, and keeps the span of `x`.
+Value cast(const Value& x, ElementType type);
+Value reshape(const Value& x, Shape shape);
+Value transpose(const Value& x, const std::vector<int>& order);
+
+}  // namespace autogpu::ir

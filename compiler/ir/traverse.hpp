@@ -1,0 +1,25 @@
+// Walks and rebuilds the IR, without recursion.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/value.hpp"
+
+namespace autogpu {
+
+// Every value that the roots need, once, operands first.
+std::vector<Value> topological_order(const std::vector<Value>& roots);
+
+// Rebuilds the roots from the leaves up. `change` gets each original value and its copy on the
+// rebuilt operands, and returns what is to stand in its place.
+std::vector<Value> rebuild(
+    const std::vector<Value>& roots,
+    const std::function<Value(const Value& original, const Value& rebuilt)>& change);
+
+// One line for people, as in "correlate(pad(image), flip(kernel))": attributes are left out, and
+// what is computed at set-up or too long to show is abbreviated.
+std::string formula(const Value& value);
+
+}  // namespace autogpu

@@ -1,0 +1,38 @@
+name: autogpu
+channels:
+  - conda-forge
+dependencies:
+  - gxx_linux-64=14
+  - cmake
+  - ninja
+  - ccache
+  - antlr=4.13.1
+  - antlr-cpp-runtime=4.13.1
+  - clangdev
+  - llvmdev
+  - clang-tools
+  - cuda-version=13.0
+  - cuda-nvrtc-dev
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-driver-dev
+  - cuda-cuobjdump
+  - fmt
+  - doctest
+  - cli11
+  - nlohmann_json
+  - inja
+  - libsqlite
+  - eigen
+  - libpng
+  - zlib
+  - libboost-devel
+  - python=3.12
+  - numpy
+  - scipy
+  - pytest
+  - pillow
+  - ruff
+  - mypy
+  - patchelf
+  - lld
