@@ -1,0 +1,70 @@
+// What can be done with a program besides running it.
+//
+// variants, verify and tune need every size. Given no value for a setup, they make one for each
+// outcome of the guards on it. verify and tune start the program `autogpu-worker`, which must lie
+// beside the running one.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/options.hpp"
+#include "autotune/results.hpp"
+
+namespace autogpu::api {
+
+struct GeneratedCode {
+  std::string source;  // the .cu file
+  std::string header;  // the .h file
+};
+
+// Needs no GPU. `fixed` are the sizes to compile in; the source includes `header_name`.
+GeneratedCode compile(const Program& program, const Bindings& fixed, const std::string& header_name,
+                      const Options& options = {});
+
+struct VariantSummary {
+  std::string id;  // for Options::variant
+  std::string family;
+  std::vector<std::string> rules;
+  std::string formula;
+  int kernels = 0;  // launches a call
+};
+
+// The algorithms that apply, with their default knobs, fastest first by the model. Needs no GPU.
+std::vector<VariantSummary> variants(const Problem& problem, const Options& options = {});
+
+struct Verification {
+  std::string id;
+  Verdict verdict;   // the first that failed, or else the worst
+  std::string data;  // on which that was, such as "noise" or "steps"
+};
+
+// Compares every variant, or the one in the options, with the reference. Inputs that are not given
+// are made: noise, and each kind of hard data.
+std::vector<Verification> verify(const Problem& problem, const Options& options = {});
+
+struct TuneOptions {
+  // After this long no further candidate is started, once each region has one that works.
+  std::optional<std::chrono::duration<double>> budget;
+  std::function<void(const Trial&)> progress;  // called as each candidate is settled
+};
+
+// Tunes each distinct region, for each outcome of its guards, and stores the results. The device is
+// a GPU or the emulator. With Options::variant, only that algorithm's knobs are searched.
+std::vector<Tuning> tune(const Problem& problem, const Options& options = {},
+                         const TuneOptions& tuning = {});
+
+struct DatabaseListing {
+  std::filesystem::path path;
+  std::string gpu;
+  std::vector<Tuning> tunings;  // each with its winner only
+};
+
+// The database in the options, or else all of this user's. One that cannot be read is left out,
+// with a warning.
+std::vector<DatabaseListing> list_databases(const Options& options = {});
+
+}  // namespace autogpu::api

@@ -1,0 +1,59 @@
+// What checking and tuning report.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/tensor.hpp"
+
+namespace autogpu {
+
+// How a program's results compare with the reference.
+struct Verdict {
+  double worst = 0;   // the largest error, as a share of its bound; infinite for a misplaced NaN
+  std::string wrong;  // the first wrong element, as in "out[3, 5] is 1.5, not 2 within 1e-05"
+
+  [[nodiscard]] bool passed() const { return wrong.empty(); }
+};
+
+enum class Status : std::uint8_t {
+  timed,    // right, and measured
+  wrong,    // outside the contract's bound
+  failed,   // did not compile, load or launch
+  crashed,  // killed its process
+  hung,     // gave no answer in time
+};
+
+// The enumerator's name, which is also what the database stores.
+std::string_view name_of(Status status);
+
+// One candidate's result.
+struct Trial {
+  std::string recipe;
+  Status status = Status::failed;
+  double ms = 0;       // a call, if timed
+  std::string detail;  // what went wrong, otherwise
+};
+
+// What a tuning is for.
+struct TuningKey {
+  std::string region;  // as in "correlate f32 x=u8 axes=bss border=zero kernel=setup"
+  Extents data;        // the region's result
+  Extents window;      // along the sliding axes
+  std::string guards;  // the guarded steps that the kernel's values allow, joined by ","
+  bool strict = false;
+
+  friend auto operator<=>(const TuningKey&, const TuningKey&) = default;
+};
+
+struct Tuning {
+  TuningKey key;
+  std::string generator;      // the versions of autogpu and of the CUDA compiler
+  std::vector<Trial> trials;  // the winner, the others by time, then those that failed
+
+  [[nodiscard]] const Trial& winner() const { return trials.front(); }
+};
+
+}  // namespace autogpu
