@@ -1,0 +1,35 @@
+// Parsed files, with their imports resolved. They are immutable, so threads may share them.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/front/syntax.hpp"
+
+namespace autogpu::front {
+
+struct Module {
+  std::string path;
+  FileSyntax syntax;
+  std::vector<std::shared_ptr<const Module>> imports;
+  // The top-level statement that defines each name.
+  std::map<std::string, const Statement*, std::less<>> definitions;
+};
+
+// The bytes of a source file. Throws at `place` if it cannot be read or is too large.
+std::string read_source(const std::filesystem::path& path, const Span& place = {});
+
+// A program, whose imports are read from disk.
+std::shared_ptr<const Module> parse_module(std::string text, const std::filesystem::path& path);
+
+// One module for each file, in order. An import names another of the files, relative to its own.
+std::vector<std::shared_ptr<const Module>> parse_rule_files(const std::vector<SourceFile>& files);
+
+// The blocks that are written in the language.
+const Module& standard_library();
+
+}  // namespace autogpu::front
