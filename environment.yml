@@ -1,38 +1,43 @@
 name: autogpu
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
-  - gxx_linux-64=14
-  - cmake
-  - ninja
-  - ccache
+  # Building
+  - gxx_linux-64=14.4.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - lld=22.1.0
   - antlr=4.13.1
-  - antlr-cpp-runtime=4.13.1
-  - clangdev
-  - llvmdev
-  - clang-tools
+  # CUDA
   - cuda-version=13.0
-  - cuda-nvrtc-dev
-  - cuda-nvcc
-  - cuda-cudart-dev
-  - cuda-driver-dev
-  - cuda-cuobjdump
-  - fmt
-  - doctest
-  - cli11
-  - nlohmann_json
-  - inja
-  - libsqlite
-  - eigen
-  - libpng
-  - zlib
-  - libboost-devel
-  - python=3.12
-  - numpy
-  - scipy
-  - pytest
-  - pillow
-  - ruff
-  - mypy
-  - patchelf
-  - lld
+  - cuda-cudart-dev=13.0.96
+  - cuda-cuobjdump=13.0.85
+  - cuda-driver-dev=13.0.96
+  - cuda-nvcc=13.0.88
+  - cuda-nvrtc-dev=13.0.88
+  # Libraries
+  - antlr-cpp-runtime=4.13.1
+  - clangdev=22.1.0
+  - cli11=2.7.2
+  - eigen=5.0.1
+  - fmt=12.2.0
+  - inja=3.5.0
+  - libboost-devel=1.91.0
+  - libpng=1.6.59
+  - libsqlite=3.54.1
+  - llvmdev=22.1.0
+  - nlohmann_json=3.12.0
+  - zlib=1.3.2
+  # Testing, linting and packaging
+  - clang-tools=22.1.0
+  - doctest=2.5.2
+  - mypy=1.20.0
+  - numpy=2.5.4
+  - patchelf=0.19.2
+  - pillow=12.3.0
+  - pytest=9.1.1
+  - python=3.12.15
+  - ruff=0.16.9
+  - scipy=1.18.1
