@@ -1,0 +1,8 @@
+find_package(inja REQUIRED)
+
+autogpu_library(templates FOLDERS text USES autogpu_ir HIDES pantor::inja)
+autogpu_embed(autogpu_templates template_files templates *.inja *.cuh)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/emit/CMakeLists.txt")
+  add_subdirectory(emit)
+endif()

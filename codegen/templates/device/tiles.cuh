@@ -1,0 +1,214 @@
+#include "borders.cuh"
+#include "fft.cuh"
+// Moves tiles between arrays and the registers of a transform's first stage.
+
+// An axis of an array as one tile sees it.
+struct TileAxis {
+  long long first;   // the index at which the tile starts; negative in the padding
+  long long length;  // of the array
+  long long limit;   // from here on, nothing is read or written
+  int stride_bytes;
+};
+
+// The complex tile has 2^Bits points along each axis. If Number is real, the tile of samples is
+// twice as long on its first axis, and its two halves are the real and imaginary parts.
+template <class Number, class Stage, int... Bits>
+class Tile {
+  static constexpr int rank = sizeof...(Bits);
+  static constexpr int parts = is_complex<Number> ? 1 : 2;
+  static constexpr int samples_held = parts * Stage::points;
+  using Axes = TileAxis[rank];
+
+ public:
+  // `fill` stands outside the array, unless the border folds.
+  template <Border border, class Sample, class Point>
+  __device__ __forceinline__ static void load(Point (&points)[Stage::points], const Sample* array,
+                                              const Axes& axes, Number fill, unsigned block_part) {
+    const unsigned index = block_part + Stage::thread_part();
+    Number samples[samples_held];
+    if (is_interior(axes)) {
+      const Sample* corner = corner_of(array, axes, index);
+#pragma unroll
+      for (int i = 0; i < samples_held; ++i) {
+        samples[i] = convert<Number>(*address_of(corner, axes, i));
+      }
+    } else if constexpr (border == Border::zero) {
+      load_with_zeros(samples, array, axes, index);
+    } else {
+      load_with_border<border>(samples, array, axes, fill, index);
+    }
+#pragma unroll
+    for (int i = 0; i < Stage::points; ++i) {
+      if constexpr (parts == 2) {
+        points[i] = {samples[2 * i], samples[2 * i + 1]};
+      } else {
+        points[i] = samples[i];
+      }
+    }
+  }
+
+  // Stores the first `steps` samples along each axis, which the wrap-around has not reached.
+  template <class Point>
+  __device__ __forceinline__ static void store(const Point (&points)[Stage::points], Number* array,
+                                               const Axes& axes, const int (&steps)[rank],
+                                               unsigned block_part) {
+    const unsigned index = block_part + Stage::thread_part();
+    Number* corner = corner_of(array, axes, index);
+    int room[rank];
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      room[axis] = int(lesser(axes[axis].limit - axes[axis].first, steps[axis])) -
+                   coordinate(index, axis);
+    }
+#pragma unroll
+    for (int i = 0; i < samples_held; ++i) {
+      bool wanted = true;
+#pragma unroll
+      for (int axis = 0; axis < rank; ++axis) {
+        // The first test is the compiler's, where the step is a constant: it drops unused work.
+        wanted &= offset(i, axis) < steps[axis] && offset(i, axis) < room[axis];
+      }
+      if (wanted) {
+        if constexpr (parts == 2) {
+          *address_of(corner, axes, i) = i % 2 == 0 ? points[i / 2].re : points[i / 2].im;
+        } else {
+          *address_of(corner, axes, i) = points[i];
+        }
+      }
+    }
+  }
+
+  // Asks the L2 cache for a tile that a later block will load.
+  template <class Sample>
+  __device__ __forceinline__ static void prefetch_samples(const Sample* array, const Axes& axes) {
+    constexpr int threads = 1 << count_bits(Stage::threads);
+    constexpr int line = 128 / sizeof(Sample);
+    constexpr int lines_across = (extent(rank - 1) + line - 1) / line;
+    constexpr int lines = (parts << (Bits + ...)) / extent(rank - 1) * lines_across;
+#pragma unroll
+    for (int first = 0; first < lines; first += threads) {
+      unsigned rest = first + threadIdx.x;
+      const char* address = reinterpret_cast<const char*>(array);
+      bool inside = true;
+#pragma unroll
+      for (int axis = rank - 1; axis >= 0; --axis) {
+        const unsigned count = axis == rank - 1 ? lines_across : extent(axis);
+        const int within = axis == rank - 1 ? lesser(rest % count * line + line, extent(axis)) - 1
+                                            : rest % count;
+        rest /= count;
+        inside &= is_inside(axes[axis].first + within, axes[axis].length);
+        address += (axes[axis].first + within) * axes[axis].stride_bytes;
+      }
+      if (inside && rest == 0) {
+        prefetch(address);
+      }
+    }
+  }
+
+ private:
+  __host__ __device__ static constexpr int bits_from(int axis) {
+    int skipped = 0;
+    int sum = 0;
+    ((sum += skipped++ < axis ? 0 : Bits), ...);
+    return sum;
+  }
+
+  __host__ __device__ static constexpr int extent(int axis) {
+    return (axis == 0 ? parts : 1) << (bits_from(axis) - bits_from(axis + 1));
+  }
+
+  __device__ __forceinline__ static int coordinate(unsigned index, int axis) {
+    return (index & ((1U << bits_from(axis)) - 1)) >> bits_from(axis + 1);
+  }
+
+  // How far a thread's i-th sample lies from its first.
+  __device__ __forceinline__ static int offset(int i, int axis) {
+    const int half = axis == 0 ? i % parts * extent(0) / 2 : 0;
+    return coordinate(Stage::register_part(i / parts), axis) + half;
+  }
+
+  __device__ __forceinline__ static bool is_interior(const Axes& axes) {
+    bool interior = true;
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      interior &= axes[axis].first >= 0 && axes[axis].first + extent(axis) <= axes[axis].length;
+    }
+    return interior;
+  }
+
+  template <class T>
+  __device__ __forceinline__ static T* advance(T* pointer, long long bytes) {
+    return (T*)((const char*)pointer + bytes);
+  }
+
+  template <class T>
+  __device__ __forceinline__ static T* corner_of(T* array, const Axes& axes, unsigned index) {
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      const TileAxis& along = axes[axis];
+      array = advance(array, (along.first + coordinate(index, axis)) * along.stride_bytes);
+    }
+    return array;
+  }
+
+  template <class T>
+  __device__ __forceinline__ static T* address_of(T* corner, const Axes& axes, int i) {
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      corner = advance(corner, static_cast<long long>(offset(i, axis)) * axes[axis].stride_bytes);
+    }
+    return corner;
+  }
+
+  template <class Sample>
+  __device__ __forceinline__ static void load_with_zeros(Number (&samples)[samples_held],
+                                                         const Sample* array, const Axes& axes,
+                                                         unsigned index) {
+    const Sample* corner = corner_of(array, axes, index);
+    int from[rank];  // the offsets that fall inside the array
+    unsigned count[rank];
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      const int begin = lesser(greater(-axes[axis].first, 0), extent(axis));
+      const int end = lesser(greater(axes[axis].length - axes[axis].first, 0), extent(axis));
+      from[axis] = begin - coordinate(index, axis);
+      count[axis] = end - begin;
+    }
+#pragma unroll
+    for (int i = 0; i < samples_held; ++i) {
+      bool inside = true;
+#pragma unroll
+      for (int axis = 0; axis < rank; ++axis) {
+        inside &= static_cast<unsigned>(offset(i, axis) - from[axis]) < count[axis];
+      }
+      samples[i] = inside ? convert<Number>(*address_of(corner, axes, i)) : Number{};
+    }
+  }
+
+  // The loop stays rolled, to keep this rare path out of the instruction cache.
+  template <Border border, class Sample>
+  __device__ __forceinline__ static void load_with_border(Number (&samples)[samples_held],
+                                                          const Sample* array, const Axes& axes,
+                                                          Number fill, unsigned index) {
+    Number staged[samples_held];
+#pragma unroll 4
+    for (int i = 0; i < samples_held; ++i) {
+      const Sample* sample = array;
+      bool inside = true;
+      bool needed = true;
+#pragma unroll
+      for (int axis = 0; axis < rank; ++axis) {
+        const long long at = axes[axis].first + coordinate(index, axis) + offset(i, axis);
+        const long long folded = fold<border>(at, axes[axis].length);
+        needed &= at < axes[axis].limit;
+        inside &= is_inside(folded, axes[axis].length);
+        sample = advance(sample, folded * axes[axis].stride_bytes);
+      }
+      staged[i] = !needed ? Number{} : inside ? convert<Number>(*sample) : fill;
+    }
+#pragma unroll
+    for (int i = 0; i < samples_held; ++i) {
+      samples[i] = staged[i];
+    }
+  }
+};

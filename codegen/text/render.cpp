@@ -1,0 +1,63 @@
+#include "codegen/text/render.hpp"
+
+#include <fmt/format.h>
+
+#include <inja/inja.hpp>
+#include <span>
+
+#include "compiler/support/embedded.hpp"
+#include "compiler/support/error.hpp"
+
+namespace autogpu {
+
+std::span<const EmbeddedFile> template_files();
+
+namespace {
+
+inja::json to_json(const Fields& fields) {
+  inja::json object = inja::json::object();
+  for (const Field& field : fields) {
+    inja::json& entry = object[field.name];
+    std::visit(
+        [&]<class Content>(const Content& content) {
+          if constexpr (std::is_same_v<Content, std::vector<Fields>>) {
+            entry = inja::json::array();
+            for (const Fields& item : content) {
+              entry.push_back(to_json(item));
+            }
+          } else {
+            entry = content;
+          }
+        },
+        field.content);
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string_view template_text(std::string_view path) {
+  for (const EmbeddedFile& file : template_files()) {
+    if (file.path == path) {
+      return file.text;
+    }
+  }
+  throw Error(Fault::internal, fmt::format("there is no template {}", path));
+}
+
+std::string render(std::string_view path, const Fields& fields) {
+  inja::Environment environment;
+  environment.set_trim_blocks(true);
+  environment.set_lstrip_blocks(true);
+  environment.set_search_included_templates_in_files(false);
+  environment.set_include_callback([&](const auto& /*folder*/, const std::string& included) {
+    return environment.parse(template_text(included));
+  });
+  try {
+    return environment.render(template_text(path), to_json(fields));
+  } catch (const inja::InjaError& error) {
+    throw Error(Fault::internal, fmt::format("in the template {}: {}", path, error.what()));
+  }
+}
+
+}  // namespace autogpu
