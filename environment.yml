@@ -29,6 +29,7 @@ dependencies:
   - libsqlite=3.54.1
   - llvmdev=22.1.0
   - nlohmann_json=3.12.0
+  - xxhash=0.8.3
   - zlib=1.3.2
   # Testing, linting and packaging
   - clang-tools=22.1.0

@@ -10,6 +10,8 @@
 
 namespace autogpu {
 
+struct Evaluation;
+
 enum class OperatorKind : std::uint8_t {
   leaf,       // has no operands
   pointwise,  // an element depends on the same element of each operand, broadcast as in NumPy
@@ -32,6 +34,8 @@ class Operator {
   // front end states it as a Requirement.
   [[nodiscard]] virtual ArrayType infer(const std::vector<Value>& operands,
                                         const Attributes& attributes) const = 0;
+  // The reference meaning, on the host.
+  [[nodiscard]] virtual Tensor compute(const Evaluation& evaluation) const = 0;
 };
 
 // One place from which a view may take an element.
@@ -47,6 +51,7 @@ class View : public Operator {
   [[nodiscard]] OperatorKind kind() const final { return OperatorKind::view; }
   // The element at `index` is that of the first read whose condition holds, or else zero.
   [[nodiscard]] virtual std::vector<Read> reads(const Value& view, const Shape& index) const = 0;
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const final;
 };
 
 const Operator* find_operator(std::string_view name);  // null if there is none

@@ -47,5 +47,7 @@ Bindings learn_sizes(const Program& program, const std::map<std::string, Extents
 // Throws a data Error if a size is missing, unknown or under 1, if an array's bytes overflow, or
 // if a requirement fails.
 void check_sizes(const Program& program, const Bindings& sizes);
+// The part of that check which does not need every size.
+void check_given_sizes(const Program& program, const Bindings& sizes);
 
 }  // namespace autogpu

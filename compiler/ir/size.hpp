@@ -36,7 +36,7 @@ class Size {
   [[nodiscard]] std::string text() const;
   // A C++ expression in 64-bit integers, with each symbol spelled by `spell`. Beyond operators it
   // calls only floor_div, floor_mod, lesser and greater, each of two integers; division of what is
-  // known not to be negative is a plain / or %. The outermost sum is not bracketed.
+  // known not to be negative is a plain / or %. The outermost operator is not bracketed.
   [[nodiscard]] std::string c_text(
       const std::function<std::string(const std::string&)>& spell) const;
 
@@ -76,5 +76,6 @@ using Shape = std::vector<Size>;
 Size product(const Shape& shape);
 Shape strides_of(const Shape& shape);  // row-major, in elements
 std::vector<std::int64_t> evaluate(const Shape& shape, const Bindings& bindings);
+std::string to_text(const Shape& shape);  // as in "[H, W - 2]"
 
 }  // namespace autogpu

@@ -38,6 +38,13 @@ class Tensor {
   [[nodiscard]] std::int64_t get_integer(std::int64_t index) const;
   void set_integer(std::int64_t index, std::int64_t value);
 
+  // Many elements at once, as std::int64_t, double or std::complex<double>. `load` reads those that
+  // lie `step` apart.
+  template <typename Number>
+  void load(std::int64_t first, std::int64_t step, std::span<Number> numbers) const;
+  template <typename Number>
+  void store(std::int64_t first, std::span<const Number> numbers);
+
   [[nodiscard]] Tensor converted(ElementType type) const;
   [[nodiscard]] Tensor reshaped(Extents shape) const;
 

@@ -1,0 +1,222 @@
+// Computes single elements of a value, each from the boxes of the operands on which it depends.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "compiler/evaluate/whole.hpp"
+#include "compiler/ir/evaluation.hpp"
+#include "compiler/ir/mesh.hpp"
+#include "compiler/ir/traverse.hpp"
+#include "compiler/ir/walk.hpp"
+#include "compiler/support/parallel.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int kDeepestRecursion = 400;         // what lies further from the root is computed whole
+constexpr std::int64_t kMostCopied = 1 << 20;  // elements; larger views and casts stay lazy
+constexpr std::int64_t kMostWaste = 4;         // elements computed for each one that a view reads
+
+// What all samples share.
+struct Graph {
+  const Arguments& arguments;
+  std::map<Value, Extents> shapes;
+  std::map<Value, IndexMap> index_maps;
+  std::map<Value, Tensor> whole;
+};
+
+Box bounding_box(const Mesh& mesh) {
+  Box box;
+  for (const Grid& grid : mesh) {
+    const auto [least, most] = std::ranges::minmax(grid.values);
+    box.origin.push_back(least);
+    box.shape.push_back(most - least + 1);
+  }
+  return box;
+}
+
+// The axis along which to cut a box, if its mesh is spread too thinly, as across the seam of a
+// wrapped border.
+std::optional<int> axis_to_cut(const Box& box, const Mesh& mesh) {
+  const Extents spans = bounding_box(mesh).shape;
+  if (element_count(spans) <= kMostWaste * element_count(box.shape)) return std::nullopt;
+  const auto spread = [&](int i) {
+    return static_cast<double>(spans[i] - 1) / static_cast<double>(mesh[i].values.size());
+  };
+  int thinnest = 0;
+  for (int i = 1; i < mesh.size(); ++i) {
+    if (spread(i) > spread(thinnest)) thinnest = i;
+  }
+  const Extents& varies = mesh[thinnest].shape;
+  return std::ranges::max_element(varies) - varies.begin();
+}
+
+// Serves one sample, and remembers its boxes, since values are shared.
+class Sampler {
+ public:
+  explicit Sampler(const Graph& graph) : graph_(graph) {}
+
+  Tensor element(const Value& value, std::int64_t index) {
+    return part(value, {unravel(index, graph_.shapes.at(value)), Extents(value.rank(), 1)});
+  }
+
+  // How many elements of each value have been computed.
+  [[nodiscard]] std::map<Value, std::int64_t> work() const {
+    std::map<Value, std::int64_t> counts;
+    for (const auto& [key, tensor] : parts_) counts[key.first] += tensor.count();
+    return counts;
+  }
+
+ private:
+  Tensor part(const Value& value, const Box& box) {
+    if (graph_.whole.contains(value)) return crop(graph_.whole.at(value), box);
+    const std::pair key(value, box);
+    if (!parts_.contains(key)) {
+      const bool is_view = value.op().kind() == OperatorKind::view;
+      parts_.emplace(key, is_view ? view_part(value, box) : computed_part(value, box));
+    }
+    return parts_.at(key);
+  }
+
+  Tensor computed_part(const Value& value, const Box& box) {
+    std::vector<Tensor> operands;
+    operands.reserve(value.operands().size());
+    for (int i = 0; i < value.operands().size(); ++i) {
+      operands.push_back(part(value.operand(i), footprint(value, i, box)));
+    }
+    return value.op().compute({value, graph_.arguments.sizes, graph_.arguments.arrays,
+                               std::move(operands), box.shape,
+                               held_type(value, Precision::reference)});
+  }
+
+  // The box of an operand on which a box of a pointwise operator, reduction or product depends.
+  [[nodiscard]] Box footprint(const Value& value, int operand, const Box& box) const {
+    const Extents& shape = graph_.shapes.at(value.operand(operand));
+    const auto rank = std::ssize(shape);
+    Box needed{{box.origin.end() - rank, box.origin.end()},
+               {box.shape.end() - rank, box.shape.end()}};
+    for (int axis = 0; axis < rank; ++axis) {
+      if (shape[axis] > 1) continue;
+      needed.origin[axis] = 0;
+      needed.shape[axis] = 1;
+    }
+    if (value.op().kind() == OperatorKind::pointwise) return needed;
+    for (const int axis : value.integers("axes")) {
+      if (value.op().kind() == OperatorKind::sliding && operand == 0) {
+        needed.shape[axis] += graph_.shapes.at(value.operand(1))[axis] - 1;
+      } else {
+        needed.origin[axis] = 0;
+        needed.shape[axis] = shape[axis];
+      }
+    }
+    return needed;
+  }
+
+  Tensor view_part(const Value& view, const Box& box) {
+    const std::vector<Selection> selections = graph_.index_maps.at(view).select(box);
+    for (const Selection& selection : selections) {
+      if (graph_.whole.contains(view.operand(selection.operand))) continue;
+      if (const auto axis = axis_to_cut(box, selection.index)) return in_halves(view, box, *axis);
+    }
+    std::vector<Tensor> gathered;
+    gathered.reserve(selections.size());
+    for (const Selection& selection : selections) {
+      gathered.push_back(fetch(view.operand(selection.operand), selection.index));
+    }
+    return assemble(selections, gathered, held_type(view, Precision::reference), box.shape);
+  }
+
+  Tensor fetch(const Value& value, const Mesh& mesh) {
+    if (graph_.whole.contains(value)) {
+      return gather(graph_.whole.at(value), Extents(mesh.size()), mesh);
+    }
+    const Box box = bounding_box(mesh);
+    return gather(part(value, box), box.origin, mesh);
+  }
+
+  Tensor in_halves(const Value& view, const Box& box, int axis) {
+    Tensor result(held_type(view, Precision::reference), box.shape);
+    Extents place(box.shape.size());
+    Box half = box;
+    for (const std::int64_t length : {box.shape[axis] / 2, (box.shape[axis] + 1) / 2}) {
+      half.shape[axis] = length;
+      paste(view_part(view, half), result, place);
+      half.origin[axis] += length;
+      place[axis] += length;
+    }
+    return result;
+  }
+
+  const Graph& graph_;
+  std::map<std::pair<Value, Box>, Tensor> parts_;
+};
+
+// Computes whole those chosen values that the root reaches through values that are not chosen.
+void materialise(Graph& graph, const std::vector<Value>& order,
+                 const std::function<bool(const Value&)>& chosen) {
+  std::set<Value> reached{order.back()};
+  std::vector<Value> values;
+  std::for_each(order.rbegin(), order.rend(), [&](const Value& value) {
+    if (!reached.contains(value) || graph.whole.contains(value)) return;
+    if (chosen(value)) {
+      values.push_back(value);
+    } else {
+      reached.insert(value.operands().begin(), value.operands().end());
+    }
+  });
+  const auto tensors = evaluate_whole(values, graph.arguments, Precision::reference);
+  for (int i = 0; i < values.size(); ++i) graph.whole.emplace(values[i], tensors[i]);
+}
+
+// Settles what is computed whole: what has no footprint in boxes, and then what a trial with one
+// sample shows to be cheaper so.
+Graph prepare(const Value& root, const Arguments& arguments,
+              const std::vector<std::int64_t>& indices) {
+  const std::vector<Value> order = topological_order({root});
+  Graph graph{arguments, {}, {}, {}};
+  for (const Value& value : order) {
+    graph.shapes.emplace(value, evaluate(value.shape(), arguments.sizes));
+    if (value.op().kind() != OperatorKind::view) continue;
+    graph.index_maps.emplace(value, IndexMap(value, arguments.sizes));
+  }
+  const auto count_of = [&](const Value& value) { return element_count(graph.shapes.at(value)); };
+  const auto samples = std::ssize(indices);
+
+  materialise(graph, order, [&](const Value& value) {
+    const OperatorKind kind = value.op().kind();
+    return kind == OperatorKind::leaf || kind == OperatorKind::transform || value.is("mend") ||
+           count_of(value) <= samples || value.depth() < root.depth() - kDeepestRecursion;
+  });
+  Sampler trial(graph);
+  trial.element(root, indices[samples / 2]);
+  std::map<Value, std::int64_t> work = trial.work();
+  materialise(graph, order, [&](const Value& value) {
+    const bool copies = value.op().kind() == OperatorKind::view || value.is("cast");
+    return work[value] * samples >= count_of(value) && (!copies || count_of(value) <= kMostCopied);
+  });
+  return graph;
+}
+
+}  // namespace
+
+Tensor evaluate_at(const Value& root, const Arguments& arguments,
+                   const std::vector<std::int64_t>& indices) {
+  const std::int64_t count = element_count(evaluate(root.shape(), arguments.sizes));
+  for (const std::int64_t index : indices) {
+    if (index >= 0 && index < count) continue;
+    throw Error(Fault::internal, fmt::format("index {} is outside {} elements", index, count));
+  }
+  Tensor result(held_type(root, Precision::reference), {std::ssize(indices)});
+  if (indices.empty()) return result;
+  const Graph graph = prepare(root, arguments, indices);
+  parallel_for(result.count(), 1, [&](std::int64_t i, std::int64_t) {
+    paste(Sampler(graph).element(root, indices[i]).reshaped({1}), result, {i});
+  });
+  return result;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,17 @@
+// The evaluation of whole arrays, on which the evaluator's entry points are built.
+#pragma once
+
+#include <vector>
+
+#include "compiler/evaluate/evaluate.hpp"
+
+namespace autogpu {
+
+// The type in which a value's elements are returned.
+ElementType held_type(const Value& value, Precision precision);
+
+// Like evaluate(), but a float stays in a narrower type where that holds it exactly.
+std::vector<Tensor> evaluate_whole(const std::vector<Value>& roots, const Arguments& arguments,
+                                   Precision precision);
+
+}  // namespace autogpu

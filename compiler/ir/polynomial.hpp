@@ -1,0 +1,80 @@
+// What a Size is made of. Only the code that implements Size needs this.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/size.hpp"
+#include "compiler/support/digest.hpp"
+
+namespace autogpu::polynomial {
+
+// What is known of a value. Both ends are included; -kUnbounded and kUnbounded are infinite.
+constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::max();
+struct Bounds {
+  std::int64_t least = -kUnbounded;
+  std::int64_t most = kUnbounded;
+};
+
+enum class Function : std::uint8_t {
+  symbol,
+  floor_div,
+  floor_mod,
+  lesser,
+  greater,
+  is_zero,
+  is_not_zero,
+  is_negative,
+  both,
+  either,
+  select
+};
+
+// A variable of the polynomial: a symbol, or a call that could not be simplified.
+struct Atom {
+  Function function = Function::symbol;
+  std::string name;
+  Shape arguments;
+  Bounds bounds;
+  Digest digest;
+  std::int64_t parts = 1;  // when written out as a tree
+};
+
+using Factors = std::vector<std::shared_ptr<const Atom>>;  // sorted; a power repeats its atom
+
+struct Term {
+  std::int64_t coefficient = 0;
+  Factors factors;
+};
+
+Size from_terms(std::vector<Term> terms);
+Size from_call(Function function, Shape arguments, Bounds bounds);
+const Atom* as_atom(const Size& size);  // null unless the size is one bare atom
+
+// The order of the factors in a term.
+bool precedes(const std::shared_ptr<const Atom>& a, const std::shared_ptr<const Atom>& b);
+
+// The function on numbers, of which it ignores those that it does not take. Not for symbol or
+// select. Throws on division by zero.
+std::int64_t call_of(Function function, std::int64_t a, std::int64_t b);
+// The same on sizes, simplified.
+Size call_of(Function function, const Shape& arguments);
+
+std::int64_t checked_add(std::int64_t a, std::int64_t b);
+std::int64_t checked_multiply(std::int64_t a, std::int64_t b);
+
+}  // namespace autogpu::polynomial
+
+namespace autogpu {
+
+struct Size::Polynomial {
+  std::vector<polynomial::Term> terms;  // in graded lexicographic order, so the constant is last
+  polynomial::Bounds bounds;
+  Digest digest;
+  std::int64_t parts = 0;
+};
+
+}  // namespace autogpu

@@ -1,0 +1,105 @@
+#include "compiler/ir/traverse.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "compiler/ir/operator.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int kLongestFormula = 160;  // characters, after which operands are left out
+constexpr int kDeepestSetup = 2;      // enough for flip(cast(kernel))
+
+bool is_flip(const Value& value) {
+  return value.is("slice") && value.shape() == value.operand(0).shape() &&
+         std::ranges::count(value.sizes("step"), Size(-1)) > 0;
+}
+
+std::string leaf_text(const Value& leaf) {
+  if (leaf.is("input") || leaf.is("setup")) return leaf.word("name");
+  if (leaf.is("size")) return leaf.sizes("value")[0].text();
+  if (!leaf.is("constant") || leaf.rank() > 0) return std::string(leaf.op().name());
+  const std::complex<double> number = leaf.tensor("elements").get(0);
+  if (number.imag() == 0) return fmt::format("{:g}", number.real());
+  return fmt::format("{:g}{:+g}j", number.real(), number.imag());
+}
+
+std::string prepared_text(const Value& value) {
+  std::vector<std::string> setups;
+  for (const Value& part : topological_order({value})) {
+    if (part.is("setup")) setups.push_back(part.word("name"));
+  }
+  return setups.empty() ? "constant" : fmt::format("prepared({})", fmt::join(setups, ", "));
+}
+
+void append_formula(const Value& value, std::string& text) {
+  if (value.operands().empty()) {
+    text += leaf_text(value);
+  } else if (text.size() > kLongestFormula) {
+    text += "...";
+  } else if (value.phase() != Phase::call && value.depth() > kDeepestSetup) {
+    text += prepared_text(value);
+  } else {
+    text += is_flip(value) ? "flip" : value.op().name();
+    const char* separator = "(";
+    for (const Value& operand : value.operands()) {
+      text += std::exchange(separator, ", ");
+      append_formula(operand, text);
+    }
+    text += ")";
+  }
+}
+
+}  // namespace
+
+std::vector<Value> topological_order(const std::vector<Value>& roots) {
+  struct Visit {
+    const Value* value;
+    int next_operand;
+  };
+  std::vector<Value> order;
+  std::set<Value> seen;
+  std::vector<Visit> path;
+  for (const Value& root : roots) {
+    if (seen.insert(root).second) path.push_back({&root, 0});
+    while (!path.empty()) {
+      Visit& visit = path.back();
+      if (visit.next_operand == visit.value->operands().size()) {
+        order.push_back(*visit.value);
+        path.pop_back();
+        continue;
+      }
+      const Value& operand = visit.value->operand(visit.next_operand++);
+      if (seen.insert(operand).second) path.push_back({&operand, 0});
+    }
+  }
+  return order;
+}
+
+std::vector<Value> rebuild(
+    const std::vector<Value>& roots,
+    const std::function<Value(const Value& original, const Value& rebuilt)>& change) {
+  std::map<Value, Value> replacements;
+  const auto replaced = [&](std::vector<Value> values) {
+    for (Value& value : values) value = replacements.at(value);
+    return values;
+  };
+  for (const Value& value : topological_order(roots)) {
+    replacements.emplace(value, change(value, value.with_operands(replaced(value.operands()))));
+  }
+  return replaced(roots);
+}
+
+std::string formula(const Value& value) {
+  std::string text;
+  append_formula(value, text);
+  return text;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,48 @@
+// Arithmetic that several operators share.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "compiler/ir/evaluation.hpp"
+
+namespace autogpu::operators {
+
+// Integers wrap.
+inline std::int64_t plus(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+}
+inline double plus(double a, double b) { return a + b; }
+inline Complex plus(Complex a, Complex b) { return a + b; }
+
+inline std::int64_t times(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+}
+inline double times(double a, double b) { return a * b; }
+// The plain formula, as on the GPU. std::complex would call a routine that rescues infinities.
+inline Complex times(Complex a, Complex b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+inline bool is_finite(Complex z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
+
+// A sum that carries its rounding errors along (Knuth's TwoSum).
+template <typename Number>
+class CompensatedSum {
+ public:
+  void add(Number term) {
+    const Number sum = sum_ + term;
+    const Number taken = sum - sum_;
+    error_ += (sum_ - (sum - taken)) + (term - taken);
+    sum_ = sum;
+  }
+
+  // An infinite sum has NaN for its error.
+  [[nodiscard]] Number total() const { return is_finite(error_) ? sum_ + error_ : sum_; }
+
+ private:
+  Number sum_{};
+  Number error_{};
+};
+
+}  // namespace autogpu::operators

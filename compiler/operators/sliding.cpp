@@ -1,0 +1,237 @@
+// The sliding products.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "compiler/ir/walk.hpp"
+#include "compiler/operators/arithmetic.hpp"
+#include "compiler/operators/operators.hpp"
+
+namespace autogpu::operators {
+namespace {
+
+ArrayType product_type(const Value& x, const Value& k, const AttributeReader& reader) {
+  const ElementType type = common_type({x, k});
+  if (!is_single_or_double(type)) refuse_type(type);
+  if (x.rank() != k.rank()) refuse("the data and the kernel differ in rank");
+  const std::vector<int> axes = reader.axes(x.rank());
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Size& data = x.shape()[axis];
+    const Size& window = k.shape()[axis];
+    const bool slides = std::ranges::binary_search(axes, axis);
+    if (slides && less(data, window) == 1) {
+      refuse(fmt::format("the kernel {} does not fit in the data {}", to_text(k.shape()),
+                         to_text(x.shape())));
+    }
+    shape.push_back(slides ? data - window + 1 : broadcast_extent(data, window));
+  }
+  return {type, shape};
+}
+
+// The windows of correlate(x, k).
+template <typename Number>
+class Windows {
+ public:
+  static constexpr int kLanes = 4;
+
+  Windows(const Tensor& x, const Tensor& k, const std::vector<int>& axes, const Extents& shape)
+      : x_(x.converted(kType)), k_(k.converted(kType)), outputs_(outputs_of(x, k, axes, shape)) {
+    Extents window(shape.size(), 1);
+    for (const int axis : axes) window[axis] = k.shape()[axis];
+    const Walk taps(window, {row_major_strides(x.shape()), row_major_strides(k.shape())});
+    taps_ = taps.count();
+    taps.in_order([&](const Run& run) { rows_.push_back(run); });
+  }
+
+  // Visits runs of outputs, with the offsets of their windows in x and in k.
+  void for_each(const Walk::Visitor& visit) const { outputs_.in_parallel(taps_, visit); }
+
+  // The sums for kCount outputs of the run from `first` on. They share a kernel, and their windows
+  // are neighbours.
+  template <int kCount>
+  [[nodiscard]] std::array<Number, kCount> sums(const Run& run, std::int64_t first) const {
+    constexpr std::int64_t kPlainTerms = 16;  // are added before their sum is compensated
+    std::array<CompensatedSum<Number>, kCount> totals;
+    for (const Run& row : rows_) {
+      const Number* x = elements(x_) + run.offset[0] + first * run.step[0] + row.offset[0];
+      const Number* k = elements(k_) + run.offset[1] + first * run.step[1] + row.offset[1];
+      for (std::int64_t tap = 0; tap < row.length;) {
+        std::array<Number, kCount> parts{};
+        for (const auto end = std::min(tap + kPlainTerms, row.length); tap < end; ++tap) {
+#pragma GCC unroll 4
+          for (int i = 0; i < kCount; ++i) {
+            parts[i] += times(x[tap * row.step[0] + i], k[tap * row.step[1]]);
+          }
+        }
+        for (int i = 0; i < kCount; ++i) totals[i].add(parts[i]);
+      }
+    }
+    std::array<Number, kCount> results;
+    for (int i = 0; i < kCount; ++i) results[i] = totals[i].total();
+    return results;
+  }
+
+  // Whether the window of an output holds a sample at least as large as `floor`.
+  [[nodiscard]] bool reaches(const Run& run, std::int64_t output, double floor) const {
+    const Number* x = elements(x_) + run.offset[0] + output * run.step[0];
+    return std::ranges::any_of(rows_, [&](const Run& row) {
+      for (std::int64_t tap = 0; tap < row.length; ++tap) {
+        if (std::abs(x[row.offset[0] + tap * row.step[0]]) >= floor) return true;
+      }
+      return false;
+    });
+  }
+
+ private:
+  static constexpr ElementType kType =
+      std::is_same_v<Number, Complex> ? ElementType::c128 : ElementType::f64;
+
+  static const Number* elements(const Tensor& array) {
+    return reinterpret_cast<const Number*>(array.bytes().data());
+  }
+
+  static Walk outputs_of(const Tensor& x, const Tensor& k, const std::vector<int>& axes,
+                         const Extents& shape) {
+    const auto strides = [&](const Tensor& array) {
+      Extents spanned = shape;
+      for (const int axis : axes) spanned[axis] = array.shape()[axis];
+      return broadcast_strides(array.shape(), spanned);
+    };
+    Extents kernel_strides = strides(k);
+    for (const int axis : axes) kernel_strides[axis] = 0;
+    return {shape, {strides(x), kernel_strides}};
+  }
+
+  Tensor x_;
+  Tensor k_;
+  Walk outputs_;
+  std::vector<Run> rows_;  // of one window
+  std::int64_t taps_ = 0;
+};
+
+template <typename Number>
+Tensor correlate(const Evaluation& evaluation) {
+  constexpr int kLanes = Windows<Number>::kLanes;
+  const Windows<Number> windows(evaluation.operands[0], evaluation.operands[1],
+                                evaluation.value.integers("axes"), evaluation.shape);
+  Tensor result(evaluation.held, evaluation.shape);
+  windows.for_each([&](const Run& run) {
+    std::vector<Number> sums(run.length);
+    std::int64_t i = 0;
+    if (run.step[0] == 1 && run.step[1] == 0) {
+      for (; i + kLanes <= run.length; i += kLanes) {
+        std::ranges::copy(windows.template sums<kLanes>(run, i), &sums[i]);
+      }
+    }
+    for (; i < run.length; ++i) sums[i] = windows.template sums<1>(run, i)[0];
+    result.store<Number>(run.start, sums);
+  });
+  return result;
+}
+
+template <typename Number>
+Tensor mend(const Evaluation& evaluation) {
+  const std::vector<Tensor>& operands = evaluation.operands;
+  const std::vector<int> axes = evaluation.value.integers("axes");
+  const Extents steps = evaluate(evaluation.value.sizes("step"), evaluation.sizes);
+  const auto floor_at = [&](std::int64_t output) {
+    const Extents& grid = operands[3].shape();
+    Extents tile = unravel(output, evaluation.shape);
+    for (int i = 0; i < axes.size(); ++i) tile[axes[i]] /= steps[i];
+    std::int64_t flat = 0;
+    for (int axis = 0; axis < grid.size(); ++axis) {
+      flat = flat * grid[axis] + std::min(tile[axis], grid[axis] - 1);
+    }
+    return operands[3].get(flat).real();
+  };
+
+  const Windows<Number> windows(operands[1], operands[2], axes, evaluation.shape);
+  const Tensor y = operands[0].reshaped(evaluation.shape);
+  Tensor result(evaluation.held, evaluation.shape);
+  windows.for_each([&](const Run& run) {
+    std::vector<Number> numbers(run.length);
+    y.load<Number>(run.start, 1, numbers);
+    for (std::int64_t i = 0; i < run.length; ++i) {
+      const bool trusted =
+          is_finite(numbers[i]) &&
+          (operands.size() < 4 || windows.reaches(run, i, floor_at(run.start + i)));
+      if (!trusted) numbers[i] = windows.template sums<1>(run, i)[0];
+    }
+    result.store<Number>(run.start, numbers);
+  });
+  return result;
+}
+
+class Correlate : public Operator {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "correlate"; }
+  [[nodiscard]] OperatorKind kind() const final { return OperatorKind::sliding; }
+
+  [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
+                                const Attributes& attributes) const override {
+    expect_operands(operands, 2, 2);
+    return product_type(operands[0], operands[1], AttributeReader(attributes, {"axes"}));
+  }
+
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const final {
+    return is_complex(evaluation.held) ? correlate<Complex>(evaluation)
+                                       : correlate<double>(evaluation);
+  }
+};
+
+class ShiftedSum final : public Correlate {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "shifted_sum"; }
+
+  [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
+                                const Attributes& attributes) const override {
+    ArrayType type = Correlate::infer(operands, attributes);
+    for (const int axis : AttributeReader(attributes, {"axes"}).axes(operands[1].rank())) {
+      if (!operands[1].shape()[axis].constant()) refuse("the window's size must be compiled in");
+    }
+    return type;
+  }
+};
+
+class Mend final : public Operator {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "mend"; }
+  [[nodiscard]] OperatorKind kind() const override { return OperatorKind::sliding; }
+
+  [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
+                                const Attributes& attributes) const override {
+    expect_operands(operands, 3, 4);
+    const AttributeReader reader(attributes, {"axes", "step"});
+    ArrayType type = product_type(operands[1], operands[2], reader);
+    for (const Size& step : reader.sizes("step", reader.sizes("axes").size())) {
+      expect(less(0, step), "a step is under 1");
+    }
+    const Value& y = operands[0];
+    const auto may_be_equal = [](const Size& a, const Size& b) { return equal(a, b) != 0; };
+    if (y.element() != type.element || !std::ranges::equal(y.shape(), type.shape, may_be_equal)) {
+      refuse("the first operand must have the type and shape of the correlation");
+    }
+    if (operands.size() == 4 &&
+        (operands[3].element() != real_type(type.element) || operands[3].rank() != y.rank())) {
+      refuse("the floor must be a real number for each tile");
+    }
+    return type;
+  }
+
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
+    return is_complex(evaluation.held) ? mend<Complex>(evaluation) : mend<double>(evaluation);
+  }
+};
+
+}  // namespace
+
+void add_sliding_products(Table& table) {
+  table.push_back(std::make_unique<Correlate>());
+  table.push_back(std::make_unique<ShiftedSum>());
+  table.push_back(std::make_unique<Mend>());
+}
+
+}  // namespace autogpu::operators
