@@ -1,0 +1,1 @@
+autogpu_test(formats USES autogpu_formats)
