@@ -13,17 +13,14 @@
 
 #include "api/options.hpp"
 #include "autotune/results.hpp"
+#include "codegen/emit/emit.hpp"
 
 namespace autogpu::api {
 
-struct GeneratedCode {
-  std::string source;  // the .cu file
-  std::string header;  // the .h file
-};
+using autogpu::GeneratedCode;
 
-// Needs no GPU. `fixed` are the sizes to compile in; the source includes `header_name`.
-GeneratedCode compile(const Program& program, const Bindings& fixed, const std::string& header_name,
-                      const Options& options = {});
+// Needs no GPU. `fixed` are the sizes to compile in.
+GeneratedCode compile(const Program& program, const Bindings& fixed, const Options& options = {});
 
 struct VariantSummary {
   std::string id;  // for Options::variant

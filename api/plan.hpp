@@ -30,7 +30,7 @@ class Plan {
   [[nodiscard]] const Bindings& sizes() const;
   [[nodiscard]] Extents output_shape(int position) const;
 
-  [[nodiscard]] const std::string& device() const;   // "cuda:0", "cpu", "emulator" or "reference"
+  [[nodiscard]] const std::string& device() const;   // as in the options, but never "auto"
   [[nodiscard]] const std::string& variant() const;  // the distinct recipes, joined by "; "
   [[nodiscard]] bool tuned() const;                  // every region's recipe is from the database
   [[nodiscard]] std::int64_t device_bytes() const;   // held beyond the inputs and outputs

@@ -28,6 +28,7 @@ enum class Status : std::uint8_t {
 
 // The enumerator's name, which is also what the database stores.
 std::string_view name_of(Status status);
+Status status_named(std::string_view name);  // `failed` for a name of some later release
 
 // One candidate's result.
 struct Trial {
@@ -35,7 +36,12 @@ struct Trial {
   Status status = Status::failed;
   double ms = 0;       // a call, if timed
   std::string detail;  // what went wrong, otherwise
+
+  [[nodiscard]] bool timed() const { return status == Status::timed; }
 };
+
+// Those that were not timed go last.
+void sort_fastest_first(std::vector<Trial>& trials);
 
 // What a tuning is for.
 struct TuningKey {
@@ -45,7 +51,7 @@ struct TuningKey {
   std::string guards;  // the guarded steps that the kernel's values allow, joined by ","
   bool strict = false;
 
-  friend auto operator<=>(const TuningKey&, const TuningKey&) = default;
+  friend bool operator==(const TuningKey&, const TuningKey&) = default;
 };
 
 struct Tuning {

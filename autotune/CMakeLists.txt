@@ -1,0 +1,1 @@
+autogpu_library(judge FOLDERS judge USES autogpu_ir)

@@ -1,0 +1,120 @@
+#include "autotune/judge/patterns.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "compiler/support/parallel.hpp"
+
+namespace autogpu {
+namespace {
+
+// Uniform in [-1, 1): SplitMix64 of the index, so that threads need share no state.
+double uniform(std::uint64_t seed, std::uint64_t index) {
+  std::uint64_t z = ((seed << 40U) + index + 1) * 0x9e3779b97f4a7c15U;
+  z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9U;
+  z = (z ^ (z >> 27U)) * 0x94d049bb133111ebU;
+  return static_cast<double>((z ^ (z >> 31U)) >> 11U) * 0x1p-52 - 1;
+}
+
+bool is_signed(ElementType type) {
+  return type != ElementType::boolean && type != ElementType::u8 && type != ElementType::u16 &&
+         type != ElementType::u32;
+}
+
+std::complex<double> noise(ElementType type, std::uint64_t seed, std::int64_t index) {
+  const double u = uniform(seed, 2 * index);
+  if (is_complex(type)) return std::complex(u, uniform(seed, 2 * index + 1)) * std::sqrt(0.5);
+  if (is_real_float(type)) return u;
+  return std::nearbyint((is_signed(type) ? u : std::abs(u)) * noise_peak(type));
+}
+
+// Where an element lies along each axis, as a share of its extent.
+std::vector<double> place_of(std::int64_t index, const Extents& shape) {
+  std::vector<double> place(shape.size());
+  for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    place[axis] =
+        (static_cast<double>(index % shape[axis]) + 0.5) / static_cast<double>(shape[axis]);
+    index /= shape[axis];
+  }
+  return place;
+}
+
+std::complex<double> sample(DataPattern pattern, ElementType type, const Extents& shape,
+                            std::uint64_t seed, std::int64_t index) {
+  const std::complex<double> base = noise(type, seed, index);
+  if (pattern == DataPattern::noise || pattern == DataPattern::not_finite) return base;
+  const double level = bytes_of(type) == 1 ? 25 : 1000;
+  if (pattern == DataPattern::offset) return base + 4 * level;
+
+  const std::vector<double> place = place_of(index, shape);
+  const auto beyond = [&](double share) {
+    return std::count_if(place.begin(), place.end(), [&](double p) { return p > share; });
+  };
+  if (pattern == DataPattern::steps) return base + level * static_cast<double>(beyond(0.5));
+  if (pattern == DataPattern::flat) {
+    return beyond(0.4) == 0 ? 0.0 : beyond(0.6) == std::ssize(place) ? 7.0 : base;
+  }
+  const double huge = type == ElementType::f16 ? 1e4 : 1e8;
+  return base * (beyond(0.2) == 0 ? huge : beyond(0.5) == std::ssize(place) ? 1 / huge : 1.0);
+}
+
+// Far apart, so that even large windows leave most outputs finite.
+void plant_not_finite(Tensor& data) {
+  std::int64_t inside = 0;
+  for (const std::int64_t extent : data.shape()) inside = inside * extent + extent / 5;
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  data.set(data.count() - 1, infinity);
+  if (!data.shape().empty()) data.set(data.shape().back() * 3 / 4, -infinity);
+  data.set(inside, std::numeric_limits<double>::quiet_NaN());
+}
+
+}  // namespace
+
+std::string_view name_of(DataPattern pattern) {
+  constexpr std::array<std::string_view, 6> names{"noise",      "an offset",   "steps",
+                                                  "flat areas", "NaN and Inf", "a huge range"};
+  return names.at(static_cast<int>(pattern));
+}
+
+std::vector<DataPattern> patterns_for(bool strict) {
+  std::vector patterns{DataPattern::noise, DataPattern::offset, DataPattern::steps,
+                       DataPattern::flat, DataPattern::not_finite};
+  if (strict) patterns.push_back(DataPattern::range);
+  return patterns;
+}
+
+double noise_peak(ElementType type) { return is_integer(type) ? 20 : 1; }
+
+Tensor make_data(DataPattern pattern, ElementType type, const Extents& shape, std::uint64_t seed) {
+  Tensor data(type, shape);
+  parallel_for(data.count(), grain_for(16), [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) data.set(i, sample(pattern, type, shape, seed, i));
+  });
+  if (pattern == DataPattern::not_finite) plant_not_finite(data);
+  return data;
+}
+
+Tensor make_low_rank(int terms, ElementType type, const Extents& shape, std::uint64_t seed) {
+  // A narrow type holds the products exactly only if the factors are small integers.
+  const bool narrow = is_integer(type) || bytes_of(type) < 4;
+  Tensor sum(type, shape);
+  for (std::int64_t i = 0; i < sum.count(); ++i) {
+    std::complex<double> total = 0;
+    for (int term = 0; term < terms; ++term) {
+      std::complex<double> product = 1;
+      std::int64_t rest = i;
+      for (auto axis = std::ssize(shape) - 1; axis >= 0; rest /= shape[axis--]) {
+        const std::int64_t index = (rest % shape[axis] * terms + term) * std::ssize(shape) + axis;
+        product *=
+            narrow ? std::nearbyint(2 + 1.5 * uniform(seed, index)) : noise(type, seed, index);
+      }
+      total += product;
+    }
+    sum.set(i, total);
+  }
+  return sum;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,35 @@
+// Data to check with. Noise alone hides cancellation, so most patterns are hard in some way.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/tensor.hpp"
+
+namespace autogpu {
+
+enum class DataPattern : std::uint8_t {
+  noise,       // uniform in [-1, 1), or over small integers
+  offset,      // noise on a level of 4000
+  steps,       // noise, with 1000 added to the far half of each axis
+  flat,        // noise, with an area of zeros and one of sevens
+  not_finite,  // noise with a NaN, an Inf and a -Inf
+  range,       // noise whose magnitude jumps between 1e-8 and 1e8
+};
+
+std::string_view name_of(DataPattern pattern);
+
+// All of them; `range` tells nothing new unless bounds are per window.
+std::vector<DataPattern> patterns_for(bool strict);
+
+// The same for the same arguments. Levels are scaled down to fit a narrow type.
+Tensor make_data(DataPattern pattern, ElementType type, const Extents& shape, std::uint64_t seed);
+
+// The greatest magnitude of noise.
+double noise_peak(ElementType type);
+
+// A sum of `terms` products of one noise vector for each axis.
+Tensor make_low_rank(int terms, ElementType type, const Extents& shape, std::uint64_t seed);
+
+}  // namespace autogpu

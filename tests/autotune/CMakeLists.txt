@@ -1,0 +1,1 @@
+autogpu_test(autotune USES autogpu_judge)
