@@ -4,13 +4,17 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compiler/front/blocks.hpp"
 #include "compiler/front/builder.hpp"
 #include "compiler/front/module.hpp"
 #include "compiler/front/object.hpp"
+#include "compiler/front/subscript.hpp"
 
 namespace autogpu::front {
 
@@ -21,6 +25,7 @@ class Scope {
 
   // Throws if this scope has the name already; it may hide one of an enclosing scope.
   void bind(const Name& name, Object object);
+  [[nodiscard]] bool binds(std::string_view name) const { return bindings_.contains(name); }
 
  private:
   friend class Interpreter;
@@ -33,6 +38,9 @@ class Scope {
   const Module* module_;
   Scope* parent_;
   std::map<std::string, Binding, std::less<>> bindings_;
+  // An imported file's params and lets run when a def first needs them. These have begun.
+  std::optional<std::set<const Statement*>> begun_;
+  Span call_site_;  // inside the library, the user's call, at which everything is reported
 };
 
 // One is cheap to make. The limits on expansion count all that it does, and it keeps its scopes
@@ -48,7 +56,7 @@ class Interpreter {
   Scope& new_scope(Scope& parent);
 
   Object evaluate(const Expression& expression, Scope& scope);
-  // A let, output, def or require.
+  // A param, let, output, def or require.
   void execute(const Statement& statement, Scope& scope);
 
   // Those of names_in(expression) that mean nothing in the scope.
@@ -58,9 +66,39 @@ class Interpreter {
   Builder& builder() { return builder_; }
 
  private:
+  // In names.cpp
+  std::optional<Object> find(const Name& name, Scope& scope);
+  std::optional<Object> find_in_file(const Name& name, Scope& file);
+  Scope& file_scope(const Module& module);
+  Object look_up(const Name& name, Scope& scope);
+  [[noreturn]] void reject_unknown(const Name& name, const Scope& scope) const;
+  [[nodiscard]] Audience audience_in(const Scope& scope) const;
+
+  // In interpreter.cpp
+  static const Span& place(const Span& span, const Scope& scope);
+  void assign(const Statement& statement, Scope& scope);
+  void require(const Statement& statement, Scope& scope);
+  Object dispatch(const Expression& expression, Scope& scope);
+  Argument argument(const Expression& expression, Scope& scope);
+  Size size(const Expression& expression, Scope& scope);
+  Object sequence(const Expression& expression, Scope& scope);
+  Object operation(const Expression& expression, Scope& scope);
+  Object logical(const Expression& expression, Scope& scope);
+  Object comparison(const Expression& expression, Scope& scope);
+  bool decide(const Expression& condition, Scope& scope);
+  Object indexed(const Expression& expression, Scope& scope);
+  Index index(const Expression& item, Scope& scope);
+  Object call(const Expression& expression, Scope& scope);
+  Argument keyword_argument(const Expression& keyword, const Object& callee, Scope& scope);
+  Scope& enter(const Closure& closure, std::vector<Argument> arguments, const Span& span);
+  Object expand(const Closure& closure, std::vector<Argument> arguments, const Span& span);
+
   Dialect dialect_;
   Builder builder_;
   std::deque<Scope> scopes_;
+  std::map<const Module*, Scope*> file_scopes_;  // of the imports and the library
+  int depth_ = 0;
+  int calls_ = 0;
 };
 
 }  // namespace autogpu::front

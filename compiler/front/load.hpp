@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "compiler/ir/program.hpp"
 
@@ -15,7 +16,7 @@ using ParamOverrides = std::map<std::string, std::string>;
 Program load_program(const std::filesystem::path& path, const ParamOverrides& params = {});
 
 // `path` names the program, appears in errors, and is where imports start from.
-Program parse_program(std::string text, const std::filesystem::path& path = "program.dsp",
+Program parse_program(std::string_view text, const std::filesystem::path& path = "program.dsp",
                       const ParamOverrides& params = {});
 
 }  // namespace autogpu

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/front/syntax.hpp"
@@ -15,16 +16,23 @@ namespace autogpu::front {
 struct Module {
   std::string path;
   FileSyntax syntax;
-  std::vector<std::shared_ptr<const Module>> imports;
+  Span end;                                            // the start of the last line
+  std::vector<std::shared_ptr<const Module>> imports;  // direct or not, each once
   // The top-level statement that defines each name.
   std::map<std::string, const Statement*, std::less<>> definitions;
+
+  // The imports whose def of the name no other import hides. More than one makes it ambiguous.
+  [[nodiscard]] std::vector<const Module*> exporters_of(std::string_view name) const;
 };
 
-// The bytes of a source file. Throws at `place` if it cannot be read or is too large.
+[[noreturn]] void reject_redefinition(const Name& name, int first_line);
+
+// The bytes of a source file, up to just past the limit. Throws at `place` if it cannot be read.
 std::string read_source(const std::filesystem::path& path, const Span& place = {});
 
 // A program, whose imports are read from disk.
-std::shared_ptr<const Module> parse_module(std::string text, const std::filesystem::path& path);
+std::shared_ptr<const Module> parse_module(std::string_view text,
+                                           const std::filesystem::path& path);
 
 // One module for each file, in order. An import names another of the files, relative to its own.
 std::vector<std::shared_ptr<const Module>> parse_rule_files(const std::vector<SourceFile>& files);

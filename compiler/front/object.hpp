@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -35,9 +36,12 @@ struct Word {
   std::string text;
 };
 
+// Several values, or a list [a, b] of arrays, which is stacked only where an array is needed.
 struct Tuple {
   std::shared_ptr<const std::vector<Object>> items;
+  bool is_list = false;
   int depth = 1;  // of tuples within tuples
+  Span span;
 };
 
 // A def, with the scope in which it was written.
@@ -65,8 +69,13 @@ Object list_object(const Shape& integers);
 Object condition_object(const Size& condition);  // true and false are 1 and 0
 Object array_object(const Value& value);
 Object word_object(std::string word);
+Object tuple_object(std::vector<Object> items, bool is_list, const Span& span);
+
+bool is_word(const Object& object, std::string_view word);
+Shape shape_of(const Integers& integers);
 
 // For messages, as in "an array f32[H, W]" or "the word 'valid'".
 std::string describe(const Object& object);
+std::string describe(const Shape& shape);  // "[H, W]"
 
 }  // namespace autogpu::front

@@ -25,6 +25,7 @@ struct Expression {
     list,         // [operands...]
     tuple,        // operands, ...
     operation,    // the operator `text`, on one operand or two
+    comparison,   // operands[0] < operands[1] <= ..., with `text` "< <="
     conditional,  // operands[0] if operands[1] else operands[2]
     call,         // operands[0](operands[1], ...), whose keywords come last
     keyword,      // text=operands[0]
@@ -54,7 +55,7 @@ struct Statement {
     let,      // let names = value
     output,   // output names = value
     def,      // def NAME(parameters) { body... return value }
-    require,  // require value
+    require,  // require value, "NAME", which says what is wrong
     import,   // import "NAME"
     choose,   // choose NAME in value, in a rule
     when,     // when value, in a rule
