@@ -1,4 +1,4 @@
-// What lies outside an array.
+// Finding samples in an array, and what lies outside it.
 
 enum class Border { zero, constant, nearest, symmetric, reflect101, wrap };
 
@@ -7,6 +7,34 @@ constexpr bool folds = border != Border::zero && border != Border::constant;
 
 [[maybe_unused]] __device__ __forceinline__ bool is_inside(long long index, long long length) {
   return static_cast<unsigned long long>(index) < static_cast<unsigned long long>(length);
+}
+
+// Which of the `extent` indices from `first` on lie inside an array, in 32 bits.
+class Overlap {
+ public:
+  Overlap() = default;
+  __device__ __forceinline__ Overlap(long long first, long long length, int extent)
+      : begin_(int(lesser(greater(-first, 0), extent))),
+        count_(int(lesser(greater(length - first, 0), extent)) - begin_) {}
+
+  __device__ __forceinline__ bool holds(int offset) const {
+    return static_cast<unsigned>(offset - begin_) < count_;
+  }
+
+ private:
+  int begin_;
+  unsigned count_;
+};
+
+template <class T>
+__device__ __forceinline__ T* advance(T* pointer, long long bytes) {
+  return (T*)((const char*)pointer + bytes);
+}
+
+// Advances by a number of steps that the compiler knows, in at most one instruction.
+template <class T>
+__device__ __forceinline__ T* step(T* pointer, int steps, int stride_bytes) {
+  return steps == 0 ? pointer : advance(pointer, wide_product(steps, stride_bytes));
 }
 
 template <Border border>

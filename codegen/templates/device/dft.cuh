@@ -4,8 +4,8 @@
 [[maybe_unused]] __host__ __device__ constexpr Complex<double> root_of_unity(int numerator,
                                                                              int denominator) {
   const long long quarters = floor_div(8 * numerator + denominator, 2 * denominator);
-  const double angle = 1.5707963267948966 * double(4 * numerator - quarters * denominator) /
-                       denominator;
+  const double angle =
+      1.5707963267948966 * double(4 * numerator - quarters * denominator) / denominator;
   Complex<double> root{1, 0};
   for (int n = 24; n > 0; --n) {
     root = {1 - root.im * angle / n, root.re * angle / n};

@@ -5,7 +5,8 @@
 
 // An axis of an array as one thread sees it: `first` is the index at which its patch starts.
 struct PatchAxis {
-  long long first, length, stride;
+  long long first, length;
+  int stride_bytes;
 };
 
 // `Stencil` has the types Sample and Number; the border; the window's depth, height and width; the
@@ -35,7 +36,7 @@ class Patch {
     const bool rows_inside = y.first >= 0 && y.first + rows_read <= y.length;
     const bool packs_are_whole =
         folds<border> ? spans_inside && rows_inside : spans_inside || x.length % pack == 0;
-    if (packs_are_whole && is_aligned(samples, z.stride | y.stride)) {
+    if (packs_are_whole && is_aligned(samples, z.stride_bytes | y.stride_bytes)) {
       add_planes<true>(samples, z, y, x, fill, taps);
     } else {
       add_planes<false>(samples, z, y, x, fill, taps);
@@ -43,70 +44,97 @@ class Patch {
   }
 
   __device__ __forceinline__ void store(Number* results, PatchAxis y, PatchAxis x) const {
-    results += y.first * y.stride + x.first;
-    const bool packed = x.first + columns <= x.length && is_aligned(results, y.stride);
-#pragma unroll
-    for (int row = 0; row < rows; ++row, results += y.stride) {
-      if (y.first + row < y.length) {
-        store_row(results, row, packed, lesser(x.length - x.first, columns));
-      }
+    results = advance(results + x.first, y.first * y.stride_bytes);
+    const int rows_left = lesser(y.length - y.first, rows);
+    const int columns_left = lesser(x.length - x.first, columns);
+    if (columns_left == columns && is_aligned(results, y.stride_bytes)) {
+      store_rows<pack>(results, y.stride_bytes, rows_left, columns);
+    } else {
+      store_rows<1>(results, y.stride_bytes, rows_left, columns_left);
     }
   }
 
  private:
   template <class T>
-  __device__ static bool is_aligned(const T* start, long long strides) {
-    return reinterpret_cast<unsigned long long>(start) % alignof(Pack<T, pack>) == 0 &&
-           strides % pack == 0;
+  __device__ static bool is_aligned(const T* start, int strides_bytes) {
+    const auto address = reinterpret_cast<unsigned long long>(start);
+    return (unsigned(address) | strides_bytes) % alignof(Pack<T, pack>) == 0;
+  }
+
+  // Loads `Count` samples at a time. Samples outside the plane are `fill`.
+  template <int Count, class Taps>
+  __device__ __forceinline__ void add_plane(const Sample* plane, PatchAxis y, PatchAxis x,
+                                            Number fill, const Taps& taps, int first_tap) {
+    const Overlap down(y.first, y.length, rows_read);
+    const Overlap across(x.first, x.length, span);
+    const Sample* corner = advance(plane + x.first, y.first * y.stride_bytes);
+#pragma unroll
+    for (int row = 0; row < rows_read; ++row) {
+      const Sample* line = step(corner, row, y.stride_bytes);
+      Number values[span];
+#pragma unroll
+      for (int i = 0; i < span; i += Count) {
+        const bool inside = folds<border> || (down.holds(row) && across.holds(i));
+        load<Count>(values + i, line + i, inside, fill);
+      }
+      add_row(values, row, first_tap, taps);
+    }
+  }
+
+  template <int Count>
+  __device__ __forceinline__ static void load(Number* values, const Sample* samples, bool inside,
+                                              Number fill) {
+    Pack<Sample, Count> loaded{};
+    if (inside) {
+      loaded = *reinterpret_cast<const Pack<Sample, Count>*>(samples);
+    }
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      values[i] = inside || border == Border::zero ? convert<Number>(loaded.items[i]) : fill;
+    }
+  }
+
+  template <class Taps>
+  __device__ __forceinline__ void add_folded_plane(const Sample* plane, PatchAxis y, PatchAxis x,
+                                                   const Taps& taps, int first_tap) {
+    long long at[span];
+#pragma unroll
+    for (int i = 0; i < span; ++i) {
+      at[i] = fold<border>(x.first + i, x.length);
+    }
+#pragma unroll
+    for (int row = 0; row < rows_read; ++row) {
+      const Sample* line = advance(plane, fold<border>(y.first + row, y.length) * y.stride_bytes);
+      Number values[span];
+#pragma unroll
+      for (int i = 0; i < span; ++i) {
+        values[i] = convert<Number>(line[at[i]]);
+      }
+      add_row(values, row, first_tap, taps);
+    }
   }
 
   template <bool Packed, class Taps>
   __device__ __forceinline__ void add_planes(const Sample* samples, PatchAxis z, PatchAxis y,
                                              PatchAxis x, Number fill, const Taps& taps) {
-    constexpr Border in_plane = Packed ? Border::zero : border;  // packed patches never fold
-    long long at[span];
-#pragma unroll
-    for (int i = 0; i < span; ++i) {
-      at[i] = fold<in_plane>(x.first + i, x.length);
-    }
 #pragma unroll Stencil::unrolled_planes
-    for (int plane = 0; plane < Stencil::depth; ++plane) {
-      const long long plane_at = fold<border>(z.first + plane, z.length);
-#pragma unroll
-      for (int row = 0; row < rows_read; ++row) {
-        const long long row_at = fold<in_plane>(y.first + row, y.length);
-        const bool inside = is_inside(plane_at, z.length) && is_inside(row_at, y.length);
-        const Sample* line = samples + plane_at * z.stride + row_at * y.stride;
-        Number values[span];
-        load_row<(Packed ? pack : 1)>(values, line, inside, at, x.length, fill);
-        add_row(values, row, plane * plane_taps, taps);
-      }
-    }
-  }
-
-  template <int Count>
-  __device__ __forceinline__ static void load_row(Number (&values)[span], const Sample* line,
-                                                  bool line_inside, const long long (&at)[span],
-                                                  long long length, Number fill) {
-#pragma unroll
-    for (int i = 0; i < span; i += Count) {
-      const bool inside = folds<border> || (line_inside && is_inside(at[i], length));
-      Pack<Sample, Count> loaded{};
-      if (inside) {
-        loaded = *reinterpret_cast<const Pack<Sample, Count>*>(line + at[i]);
-      }
-#pragma unroll
-      for (int j = 0; j < Count; ++j) {
-        values[i + j] =
-            inside || border == Border::zero ? convert<Number>(loaded.items[j]) : fill;
+    for (int i = 0; i < Stencil::depth; ++i) {
+      const long long at = fold<border>(z.first + i, z.length);
+      const Sample* plane = advance(samples, at * z.stride_bytes);
+      if constexpr (folds<border> && !Packed) {
+        add_folded_plane(plane, y, x, taps, i * plane_taps);
+      } else {
+        // A plane outside the array has no rows inside it.
+        const PatchAxis down{y.first, is_inside(at, z.length) ? y.length : 0, y.stride_bytes};
+        add_plane<(Packed ? pack : 1)>(plane, down, x, fill, taps, i * plane_taps);
       }
     }
   }
 
   // Adds one row of samples to every row of the patch whose window holds it.
   template <class Taps>
-  __device__ __forceinline__ void add_row(const Number (&values)[span], int row_read,
-                                          int first_tap, const Taps& taps) {
+  __device__ __forceinline__ void add_row(const Number (&values)[span], int row_read, int first_tap,
+                                          const Taps& taps) {
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       if (row_read - row >= 0 && row_read - row < Stencil::height) {
@@ -133,19 +161,21 @@ class Patch {
     }
   }
 
-  __device__ __forceinline__ void store_row(Number* line, int row, bool packed, int count) const {
+  template <int Count>
+  __device__ __forceinline__ void store_rows(Number* corner, int stride_bytes, int rows_left,
+                                             int columns_left) const {
 #pragma unroll
-    for (int i = 0; i < columns; i += pack) {
-      Pack<Number, pack> items;
+    for (int row = 0; row < rows; ++row) {
 #pragma unroll
-      for (int j = 0; j < pack; ++j) {
-        items.items[j] = total_[row][i + j];
-        if (!packed && i + j < count) {
-          line[i + j] = total_[row][i + j];
+      for (int i = 0; i < columns; i += Count) {
+        Pack<Number, Count> packed;
+#pragma unroll
+        for (int j = 0; j < Count; ++j) {
+          packed.items[j] = total_[row][i + j];
         }
-      }
-      if (packed) {
-        *reinterpret_cast<Pack<Number, pack>*>(line + i) = items;
+        if (row < rows_left && i < columns_left) {
+          *reinterpret_cast<Pack<Number, Count>*>(step(corner, row, stride_bytes) + i) = packed;
+        }
       }
     }
   }

@@ -22,3 +22,10 @@ __device__ __forceinline__ T* dynamic_shared() {
 [[maybe_unused]] __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
+
+// One instruction, which the optimiser would otherwise turn into a 64-bit multiplication.
+[[maybe_unused]] __device__ __forceinline__ long long wide_product(int a, int b) {
+  long long product;
+  asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+  return product;
+}

@@ -11,8 +11,9 @@ struct TileAxis {
 };
 
 // The complex tile has 2^Bits points along each axis. If Number is real, the tile of samples is
-// twice as long on its first axis, and its two halves are the real and imaginary parts.
-template <class Number, class Stage, int... Bits>
+// twice as long on its first axis, and its two halves are the real and imaginary parts. Contiguous
+// says that the tile's last axis is the arrays' last.
+template <class Number, class Stage, bool Contiguous, int... Bits>
 class Tile {
   static constexpr int rank = sizeof...(Bits);
   static constexpr int parts = is_complex<Number> ? 1 : 2;
@@ -57,8 +58,8 @@ class Tile {
     int room[rank];
 #pragma unroll
     for (int axis = 0; axis < rank; ++axis) {
-      room[axis] = int(lesser(axes[axis].limit - axes[axis].first, steps[axis])) -
-                   coordinate(index, axis);
+      room[axis] =
+          int(lesser(axes[axis].limit - axes[axis].first, steps[axis])) - coordinate(index, axis);
     }
 #pragma unroll
     for (int i = 0; i < samples_held; ++i) {
@@ -93,8 +94,8 @@ class Tile {
 #pragma unroll
       for (int axis = rank - 1; axis >= 0; --axis) {
         const unsigned count = axis == rank - 1 ? lines_across : extent(axis);
-        const int within = axis == rank - 1 ? lesser(rest % count * line + line, extent(axis)) - 1
-                                            : rest % count;
+        const int within =
+            axis == rank - 1 ? lesser(rest % count * line + line, extent(axis)) - 1 : rest % count;
         rest /= count;
         inside &= is_inside(axes[axis].first + within, axes[axis].length);
         address += (axes[axis].first + within) * axes[axis].stride_bytes;
@@ -137,11 +138,6 @@ class Tile {
   }
 
   template <class T>
-  __device__ __forceinline__ static T* advance(T* pointer, long long bytes) {
-    return (T*)((const char*)pointer + bytes);
-  }
-
-  template <class T>
   __device__ __forceinline__ static T* corner_of(T* array, const Axes& axes, unsigned index) {
 #pragma unroll
     for (int axis = 0; axis < rank; ++axis) {
@@ -155,7 +151,9 @@ class Tile {
   __device__ __forceinline__ static T* address_of(T* corner, const Axes& axes, int i) {
 #pragma unroll
     for (int axis = 0; axis < rank; ++axis) {
-      corner = advance(corner, static_cast<long long>(offset(i, axis)) * axes[axis].stride_bytes);
+      corner = Contiguous && axis == rank - 1
+                   ? corner + offset(i, axis)
+                   : step(corner, offset(i, axis), axes[axis].stride_bytes);
     }
     return corner;
   }
@@ -165,21 +163,18 @@ class Tile {
                                                          const Sample* array, const Axes& axes,
                                                          unsigned index) {
     const Sample* corner = corner_of(array, axes, index);
-    int from[rank];  // the offsets that fall inside the array
-    unsigned count[rank];
+    Overlap overlaps[rank];
 #pragma unroll
     for (int axis = 0; axis < rank; ++axis) {
-      const int begin = lesser(greater(-axes[axis].first, 0), extent(axis));
-      const int end = lesser(greater(axes[axis].length - axes[axis].first, 0), extent(axis));
-      from[axis] = begin - coordinate(index, axis);
-      count[axis] = end - begin;
+      overlaps[axis] = {axes[axis].first + coordinate(index, axis), axes[axis].length,
+                        extent(axis)};
     }
 #pragma unroll
     for (int i = 0; i < samples_held; ++i) {
       bool inside = true;
 #pragma unroll
       for (int axis = 0; axis < rank; ++axis) {
-        inside &= static_cast<unsigned>(offset(i, axis) - from[axis]) < count[axis];
+        inside &= overlaps[axis].holds(offset(i, axis));
       }
       samples[i] = inside ? convert<Number>(*address_of(corner, axes, i)) : Number{};
     }

@@ -1,0 +1,102 @@
+#include "codegen/kernel_builder.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/text/spelling.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr char index_mark = '#';  // no name in a program has it
+
+}  // namespace
+
+Size index_variable(const std::string& name) { return Size::symbol(index_mark + name, 0); }
+
+std::string KernelBuilder::add(const std::string& type, const std::string& name,
+                               Argument argument) {
+  if (names_.insert(name).second) {
+    parameters_.push_back(fmt::format("{} {}", type, name));
+    arguments_.push_back(std::move(argument));
+  }
+  return name;
+}
+
+std::string KernelBuilder::reads(int buffer, const std::string& name) {
+  const std::string element = device_type(lowering_.buffer(buffer).element);
+  return add(fmt::format("const {}* __restrict__", element), name, Pointer{buffer});
+}
+
+std::string KernelBuilder::reads(const Value& stored, const std::string& name) {
+  return reads(lowering_.find_buffer(storage_of(stored)).value(), name);
+}
+
+std::string KernelBuilder::writes(int buffer, const std::string& name) {
+  const std::string element = device_type(lowering_.buffer(buffer).element);
+  return add(fmt::format("{}* __restrict__", element), name, Pointer{buffer});
+}
+
+std::string KernelBuilder::unrestricted(int buffer, const std::string& name, bool writable) {
+  const std::string element = device_type(lowering_.buffer(buffer).element);
+  return add(fmt::format("{}{}*", writable ? "" : "const ", element), name, Pointer{buffer});
+}
+
+std::string KernelBuilder::by_value(int buffer, const std::string& type, const std::string& name) {
+  return add(type, name, ByValue{buffer});
+}
+
+std::string KernelBuilder::wide(const std::string& name, const Size& value) {
+  return value.constant() ? text(value) : add("long long", name, Integer{value, true});
+}
+
+std::string KernelBuilder::narrow(const std::string& name, const Size& value) {
+  return value.constant() ? std::to_string(*value.constant()) : varying(name, value);
+}
+
+std::string KernelBuilder::varying(const std::string& name, const Size& value) {
+  return add("int", name, Integer{value, false});
+}
+
+std::string KernelBuilder::text(const Size& size) {
+  return size.c_text([&](const std::string& symbol) {
+    return symbol.front() == index_mark
+               ? symbol.substr(1)
+               : add("long long", "size_" + symbol, Integer{Size::symbol(symbol), true});
+  });
+}
+
+std::vector<Fields> KernelBuilder::split_block(const std::vector<Digit>& digits, Shape& values) {
+  std::vector<Fields> fields;
+  values.clear();
+  for (const auto& [name, count] : digits) {
+    if (count == 1) {
+      values.emplace_back(0);
+      continue;
+    }
+    values.push_back(index_variable(name));
+    // The slowest digit is what is left, and the compiler divides by a constant by itself.
+    const bool slowest = fields.empty();
+    const bool by_reciprocal = !slowest && !count.constant();
+    const Size reciprocal = floor_div(std::numeric_limits<std::int64_t>::max() - 1, count);
+    fields.push_back({{"name", name},
+                      {"count", slowest ? "" : narrow(name + "_count", count)},
+                      {"reciprocal", by_reciprocal ? wide(name + "_reciprocal", reciprocal) : ""}});
+  }
+  std::reverse(fields.begin(), fields.end());
+  return fields;
+}
+
+void KernelBuilder::launch(const std::string& kind, Fields fields, const Geometry& geometry,
+                           Timing timing) {
+  fields.push_back({"parameters", fmt::to_string(fmt::join(parameters_, ", "))});
+  fields.push_back({"threads", geometry.threads});
+  lowering_.launch({kind, render(fmt::format("kernels/{}.inja", kind), fields), headers_,
+                    geometry.threads, geometry.shared_bytes},
+                   geometry.blocks, arguments_, timing);
+}
+
+}  // namespace autogpu

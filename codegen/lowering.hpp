@@ -1,0 +1,69 @@
+// Turns a schedule into the buffers and launches of one alternative of a Plan.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codegen/plan.hpp"
+#include "codegen/schedule.hpp"
+
+namespace autogpu {
+
+// The kernels of a plan. Launches and alternatives that need the same text share one.
+class KernelSet {
+ public:
+  // `kernel.name` is its kind, and its source the inside of its namespace. Gives its index.
+  int add(Kernel kernel);
+  [[nodiscard]] const std::vector<Kernel>& kernels() const { return kernels_; }
+
+ private:
+  std::vector<Kernel> kernels_;
+  std::map<std::string, int> by_source_;
+  std::map<std::string, int> counts_;
+};
+
+// When a launch happens.
+enum class Timing : std::uint8_t { with_root, at_setup };
+
+// What a group sees while it adds its launches.
+class Lowering {
+ public:
+  // The schedule's roots are the program's outputs and the guard.
+  static Alternative lower(const Program& program, const std::optional<Value>& guard,
+                           const Schedule& schedule, KernelSet& kernels);
+
+  // The buffer of a value that is stored by now, or of a scalar input.
+  [[nodiscard]] std::optional<int> find_buffer(const Value& value) const;
+  [[nodiscard]] const Buffer& buffer(int index) const { return alternative_.buffers.at(index); }
+
+  // The buffer that the group is to fill. It may be that of `overwritable`, a stored value that
+  // the group can work on in place, if nothing else reads that.
+  int result(const std::optional<Value>& overwritable = std::nullopt);
+  // A buffer of the group's own.
+  int scratch(std::string_view name, ElementType element, const Size& count);
+
+  void launch(Kernel kernel, const Size& blocks, std::vector<Argument> arguments, Timing timing);
+
+ private:
+  Lowering(const Program& program, KernelSet& kernels);
+
+  int add_buffer(Buffer buffer);
+  void declare(const std::vector<NamedValue>& declarations, BufferRole role);
+  void lower_group(const Value& root, const Group& group, std::vector<Launch>& launches);
+
+  KernelSet& kernels_;
+  Alternative alternative_;
+  std::map<Value, int> buffers_;
+  std::map<Value, int> readers_;
+  std::set<std::string> names_;
+
+  // Of the group that is being lowered.
+  std::optional<Value> root_;
+  std::optional<int> destination_;
+  std::vector<Launch>* launches_ = nullptr;
+};
+
+}  // namespace autogpu

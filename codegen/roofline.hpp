@@ -1,0 +1,13 @@
+// A rough model of time: enough to prune the tuner's search and to choose without it.
+#pragma once
+
+#include "codegen/strategy.hpp"
+
+namespace autogpu {
+
+double estimate_ms(const Work& work, const Target& target);
+
+// How many blocks a multiprocessor holds at once.
+int resident_blocks(int threads, int registers, int shared_bytes, const Target& target);
+
+}  // namespace autogpu

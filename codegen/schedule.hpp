@@ -1,0 +1,34 @@
+// Cuts the IR into groups: decides which values are stored, and which are fused into their users.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <variant>
+#include <vector>
+
+#include "codegen/strategy.hpp"
+
+namespace autogpu {
+
+struct StoredValue {
+  Value value;
+  std::unique_ptr<Group> group;  // null if the value is in memory from the start
+  int readers = 0;               // the groups that read it, and the caller for a root
+};
+
+using Schedule = std::vector<StoredValue>;  // each after those that it reads
+
+struct ScheduleRequest {
+  std::vector<Value> roots;
+  Target target;
+  std::map<Value, Knobs> knobs;  // for the groups with these roots
+  std::set<Value> given;         // taken to be in memory already
+};
+
+std::variant<Schedule, Declined> make_schedule(const ScheduleRequest& request);
+
+// The value whose buffer holds the elements of this one: a reshape moves nothing.
+Value storage_of(Value value);
+
+}  // namespace autogpu

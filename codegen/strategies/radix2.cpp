@@ -1,0 +1,80 @@
+// A whole spectrum in global memory, one launch for each level. It is slow but has no limits, and
+// so serves for a kernel's spectrum, which is computed once and in float64.
+#include "codegen/elements.hpp"
+#include "codegen/strategies/fft_layout.hpp"
+#include "codegen/strategies/strategies.hpp"
+#include "codegen/text/spelling.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int threads = 256;
+
+class Radix2 final : public Group {
+ public:
+  explicit Radix2(const Value& root) : root_(root), tile_(TileBits::of(root)) {}
+
+  [[nodiscard]] std::vector<Use> uses() const override {
+    return {{root_.operand(0), is_twisted() ? Access::repeated : Access::once}};
+  }
+
+  [[nodiscard]] Work work(const Bindings& sizes) const override {
+    const int launches = tile_.total() + 1;
+    const auto points = static_cast<double>(product(root_.shape()).evaluate(sizes));
+    return {2 * launches * stored_bytes(root_, sizes), 100 * launches * points,
+            1 + points / threads, 4, launches};
+  }
+
+  void lower(Lowering& lowering) const override {
+    gather_points(lowering);
+    const Size pairs = floor_div(product(root_.shape()), 2);
+    for (int bit = tile_.total() - 1; bit >= 0; --bit) {
+      KernelBuilder kernel(lowering);
+      kernel.writes(lowering.result(), "points");
+      kernel.varying("bit", bit);
+      kernel.varying("axis_low", tile_.low(tile_.axis_of(bit)));
+      kernel.launch(
+          "radix2",
+          {{"Point", device_type(root_.element())}, {"pairs", kernel.wide("pairs", pairs)}},
+          {ceil_div(pairs, threads), threads});
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_twisted() const { return !is_complex(root_.operand(0).element()); }
+
+  void gather_points(Lowering& lowering) const {
+    KernelBuilder kernel(lowering);
+    ElementWriter writer(kernel, "");
+    Shape index = writer.unflatten(index_variable("at"), root_.shape());
+    const int axis = root_.rank() - tile_.rank();
+    Fields fields{{"Point", device_type(root_.element())},
+                  {"first", writer.element(root_.operand(0), index)},
+                  {"twisted", is_twisted()}};
+    if (is_twisted()) {
+      fields.push_back({"n", writer.text(index[axis])});
+      fields.push_back({"half", writer.text(root_.shape()[axis])});
+      index[axis] = index[axis] + root_.shape()[axis];
+      fields.push_back({"second", writer.element(root_.operand(0), index)});
+    }
+    const Size count = product(root_.shape());
+    kernel.writes(lowering.result(), "points");
+    fields.push_back({"count", kernel.wide("count", count)});
+    fields.push_back({"statements", writer.statements()});
+    kernel.launch("gather_points", fields, {ceil_div(count, threads), threads});
+  }
+
+  Value root_;
+  TileBits tile_;
+};
+
+}  // namespace
+
+Offer offer_radix2(const Request& request) {
+  if (request.root.integers("levels") != std::vector{0, TileBits::of(request.root).total()}) {
+    return Declined{"it is only a part of a transform"};
+  }
+  return std::make_unique<Radix2>(request.root);
+}
+
+}  // namespace autogpu

@@ -1,0 +1,164 @@
+#include "codegen/strategies/window_loop.hpp"
+
+#include <fmt/format.h>
+
+#include "codegen/elements.hpp"
+#include "codegen/strategies/strategies.hpp"
+#include "codegen/text/spelling.hpp"
+#include "compiler/ir/build.hpp"
+#include "compiler/ir/operator.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int threads = 256;
+
+// The loops over the window of one output, for kernels/window_loops.inja.
+class Window {
+ public:
+  // `outer` is the scope that knows `output`, an index into `product`.
+  Window(const Value& product, const Value& x, const Value& k, const Shape& output,
+         KernelBuilder& kernel, ElementWriter& outer)
+      : kernel_(kernel),
+        sample_(broadcast_index(output, product.shape(), x.shape())),
+        tap_(broadcast_index(output, product.shape(), k.shape())) {
+    for (const int axis : product.integers("axes")) {
+      const std::string name = fmt::format("j{}", axis);
+      tap_[axis] = k.shape()[axis] == 1 ? 0 : index_variable(name);
+      sample_[axis] = output[axis] + tap_[axis];
+      if (k.shape()[axis] != 1) {
+        loops_.push_back({{"variable", name}, {"count", kernel.text(k.shape()[axis])}});
+      }
+    }
+    for (const Size& coordinate : output) {
+      outer.text(coordinate);  // declares it
+    }
+  }
+
+  // The loops, with the elements of `samples` and of `taps`, if given, in their body.
+  [[nodiscard]] Fields loops(const Value& samples, const std::optional<Value>& taps) const {
+    ElementWriter body(kernel_, "w");
+    const std::string sample = body.element(samples, sample_);
+    const std::string tap = taps ? body.element(*taps, tap_) : "";
+    return {{"loops", loops_}, {"statements", body.statements()}, {"sample", sample}, {"tap", tap}};
+  }
+
+ private:
+  KernelBuilder& kernel_;
+  Shape sample_;
+  Shape tap_;
+  std::vector<Fields> loops_;
+};
+
+class WindowLoop final : public Group {
+ public:
+  explicit WindowLoop(Value root) : root_(std::move(root)) {}
+
+  [[nodiscard]] std::vector<Use> uses() const override {
+    return {{root_.operand(0), Access::repeated}, {root_.operand(1), Access::repeated}};
+  }
+
+  [[nodiscard]] Work work(const Bindings& sizes) const override {
+    const auto outputs = static_cast<double>(product(root_.shape()).evaluate(sizes));
+    double taps = 1;
+    for (const int axis : root_.integers("axes")) {
+      taps *= static_cast<double>(root_.operand(1).shape()[axis].evaluate(sizes));
+    }
+    return {2 * stored_bytes(root_, sizes), outputs * (80 + 30 * taps), 1 + outputs / threads, 4};
+  }
+
+  void lower(Lowering& lowering) const override {
+    KernelBuilder kernel(lowering);
+    kernel.include("sums.cuh");
+    ElementWriter writer(kernel, "");
+    const Shape output = writer.unflatten(index_variable("at"), root_.shape());
+    const Window window(root_, root_.operand(0), root_.operand(1), output, kernel, writer);
+    const Fields sum = window.loops(root_.operand(0), root_.operand(1));
+    const Size count = product(root_.shape());
+    kernel.writes(lowering.result(), "result");
+    kernel.launch("window_loop",
+                  {{"Number", device_type(root_.element())},
+                   {"count", kernel.wide("count", count)},
+                   {"statements", writer.statements()},
+                   {"sums", std::vector<Fields>{sum}}},
+                  {ceil_div(count, threads), threads});
+  }
+
+ private:
+  Value root_;
+};
+
+}  // namespace
+
+Offer offer_window_loop(const Request& request) {
+  return std::make_unique<WindowLoop>(request.root);
+}
+
+std::vector<Use> uses_of_mend(const Value& mend) {
+  std::vector<Use> uses;
+  for (int i = 1; i < mend.operands().size(); ++i) {
+    uses.push_back({mend.operand(i), Access::repeated});
+  }
+  return uses;
+}
+
+void lower_mend(const Value& mend, int results, int spoiled, const Target& target,
+                Lowering& lowering) {
+  KernelBuilder kernel(lowering);
+  kernel.include("sums.cuh");
+  kernel.reads(spoiled, "spoiled");
+  kernel.writes(results, "result");
+
+  Shape step(mend.rank(), 1);
+  Shape grid = mend.shape();
+  const std::vector<int> axes = mend.integers("axes");
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    step[axes[i]] = mend.sizes("step")[i];
+    grid[axes[i]] = ceil_div(grid[axes[i]], step[axes[i]]);
+  }
+
+  ElementWriter writer(kernel, "");
+  const Shape tile = writer.unflatten(index_variable("tile"), grid);
+  const Shape within = writer.unflatten(index_variable("within"), step);
+  const Shape strides = strides_of(mend.shape());
+  Shape output;
+  Size inside = 1;
+  Size position = 0;
+  for (int axis = 0; axis < mend.rank(); ++axis) {
+    output.push_back(tile[axis] * step[axis] + within[axis]);
+    position = position + output[axis] * strides[axis];
+    inside = step[axis] == 1 ? inside : both(inside, less(output[axis], mend.shape()[axis]));
+  }
+
+  const Value& x = mend.operand(1);
+  const Window window(mend, x, mend.operand(2), output, kernel, writer);
+  std::vector<Fields> searches;
+  std::string floor;
+  if (mend.operands().size() > 3) {
+    floor = writer.element(mend.operand(3), broadcast_index(tile, grid, mend.operand(3).shape()));
+    searches.push_back(window.loops(ir::make("abs", {x}), std::nullopt));
+  }
+
+  // A block probes `threads` tiles. Enough blocks probe the same ones, and share their outputs, to
+  // fill the GPU; no more, since as a rule they all find nothing to do.
+  const Size groups = ceil_div(product(grid), threads);
+  const Size sharers = lesser(ceil_div(product(step), threads),
+                              ceil_div(std::int64_t{4} * target.multiprocessors, groups));
+  const Fields sum = window.loops(x, mend.operand(2));
+  const std::string inside_text = writer.text(inside);
+  const std::string position_text = writer.text(position);
+  kernel.launch("mend",
+                {{"Number", device_type(mend.element())},
+                 {"tiles", kernel.wide("tiles", product(grid))},
+                 {"outputs", kernel.wide("outputs", product(step))},
+                 {"sharers", kernel.narrow("sharers", sharers)},
+                 {"statements", writer.statements()},
+                 {"inside", inside_text},
+                 {"position", position_text},
+                 {"floor", floor},
+                 {"searches", searches},
+                 {"sums", std::vector<Fields>{sum}}},
+                {groups * sharers, threads});
+}
+
+}  // namespace autogpu

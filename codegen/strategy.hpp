@@ -1,0 +1,79 @@
+// A strategy maps a group of IR values to kernels, or says why it cannot. Rules have chosen the
+// algorithm before; a strategy only decides how it lies on the hardware.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/recipe.hpp"
+#include "codegen/target.hpp"
+
+namespace autogpu {
+
+class Lowering;
+
+// How a group reads a value.
+enum class Access : std::uint8_t {
+  stored,    // from a buffer that holds it
+  once,      // element by element, about once each, so that its computation may be fused in
+  repeated,  // element by element and many times, so that only views are worth fusing
+};
+
+struct Use {
+  Value value;
+  Access access = Access::stored;
+};
+
+// What a group asks of the GPU, for the roofline model.
+struct Work {
+  double bytes = 0;
+  double instructions = 0;  // summed over threads
+  double blocks = 1;
+  int resident_blocks = 1;  // on one multiprocessor at a time
+  int launches = 1;
+};
+
+// The values that are computed together to store one of them, the root.
+class Group {
+ public:
+  Group() = default;
+  Group(const Group&) = delete;
+  Group& operator=(const Group&) = delete;
+  virtual ~Group() = default;
+
+  [[nodiscard]] virtual std::vector<Use> uses() const = 0;
+  [[nodiscard]] virtual Work work(const Bindings& sizes) const = 0;
+  // Adds the launches that store the root. Those of its uses are there already.
+  virtual void lower(Lowering& lowering) const = 0;
+
+  // Every knob with the value that it has, and other settings that are worth timing, best first.
+  [[nodiscard]] virtual Knobs knobs() const { return {}; }
+  [[nodiscard]] virtual std::vector<Knobs> other_knobs() const { return {}; }
+  // On the sizes, for the kernels to be right.
+  [[nodiscard]] virtual Size condition() const { return 1; }
+};
+
+struct Request {
+  Value root;
+  Target target;
+  Knobs knobs;
+
+  [[nodiscard]] int knob(const std::string& name, int otherwise) const;
+};
+
+struct Declined {
+  std::string reason;
+};
+
+using Offer = std::variant<std::unique_ptr<Group>, Declined>;
+
+// The first offer of the strategies for the root's operator, or the last one's reason.
+Offer find_group(const Request& request);
+
+// The bytes of a value, for Work.
+double stored_bytes(const Value& value, const Bindings& sizes);
+
+}  // namespace autogpu
