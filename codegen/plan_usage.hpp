@@ -1,0 +1,48 @@
+// What the launches of a Plan use. The runtime and the emitter decide alike by asking here.
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "codegen/plan.hpp"
+
+namespace autogpu {
+
+inline std::set<int> kernels_launched(const std::vector<Launch>& launches) {
+  std::set<int> kernels;
+  for (const Launch& launch : launches) kernels.insert(launch.kernel);
+  return kernels;
+}
+
+inline std::vector<Kernel> kernels_numbered(const Plan& plan, const std::set<int>& indices) {
+  std::vector<Kernel> kernels;
+  kernels.reserve(indices.size());
+  for (const int index : indices) kernels.push_back(plan.kernels.at(index));
+  return kernels;
+}
+
+// The buffers that are passed as a Pointer, or ByValue.
+template <class Passing>
+std::set<int> buffers_passed(const std::vector<Launch>& launches) {
+  std::set<int> buffers;
+  for (const Launch& launch : launches) {
+    for (const Argument& argument : launch.arguments) {
+      if (const auto* passed = std::get_if<Passing>(&argument)) buffers.insert(passed->buffer);
+    }
+  }
+  return buffers;
+}
+
+// The most dynamic shared memory that a block asks for, in any phase.
+inline int shared_bytes_needed(const Plan& plan, const Alternative& alternative) {
+  int bytes = 0;
+  for (const auto* phase : {&alternative.probe, &alternative.setup, &alternative.run}) {
+    for (const Launch& launch : *phase) {
+      bytes = std::max(bytes, plan.kernels.at(launch.kernel).shared_bytes);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,176 @@
+// The Device that runs kernels on a GPU.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "runtime/cuda/driver.hpp"
+#include "runtime/cuda/nvrtc.hpp"
+#include "runtime/device.hpp"
+
+namespace autogpu {
+namespace cuda {
+namespace {
+
+using Scope = Context::Scope;
+
+CUdeviceptr address(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
+
+Target describe(CUdevice device) {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, which, device), "query the GPU");
+    return value;
+  };
+  std::array<char, 256> name{};
+  check(driver().cuDeviceGetName(name.data(), name.size(), device), "query the GPU");
+
+  Target target;
+  target.name = name.data();
+  target.compute_capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                              attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  target.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  target.shared_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  // Clocks are in kHz, the bus is in bits, and memory transfers twice a cycle.
+  target.bytes_per_second = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                            attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  const int lanes = target.compute_capability <= 80 ? 64 : 128;
+  target.instructions_per_second =
+      1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE) * lanes * target.multiprocessors;
+  return target;
+}
+
+// The context must be current for as long as this lives.
+auto make_event() {
+  CUevent event = nullptr;
+  check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT), "create an event");
+  return std::unique_ptr<CUevent_st, decltype(Driver::cuEventDestroy)>(event,
+                                                                       driver().cuEventDestroy);
+}
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(std::optional<int> ordinal)
+      : context_(std::make_shared<Context>(ordinal)), target_(describe(context_->device())) {}
+
+  [[nodiscard]] DeviceKind kind() const override { return DeviceKind::cuda; }
+  [[nodiscard]] const Target& target() const override { return target_; }
+
+  Memory allocate(std::size_t bytes) override {
+    const Scope api(*context_);
+    CUdeviceptr start = 0;
+    const CUresult result = api->cuMemAlloc(&start, std::max<std::size_t>(bytes, 1));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+      throw Error(Fault::device,
+                  fmt::format("out of memory on {}: {} bytes are needed, and {} are free", name(),
+                              bytes, free_bytes()));
+    }
+    check(result, "allocate GPU memory");
+    return {std::bit_cast<void*>(start),
+            [context = context_](void* pointer) { Scope(*context)->cuMemFree(address(pointer)); }};
+  }
+
+  std::size_t free_bytes() override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    check(Scope(*context_)->cuMemGetInfo(&available, &total), "query the GPU's memory");
+    return available;
+  }
+
+  void upload(void* destination, std::span<const std::byte> source) override {
+    if (source.empty()) return;
+    check(Scope(*context_)->cuMemcpyHtoD(address(destination), source.data(), source.size()),
+          "copy to the GPU");
+    synchronise(nullptr);  // a copy from pageable memory returns once it is staged
+  }
+
+  void download(std::span<std::byte> destination, const void* source) override {
+    if (destination.empty()) return;
+    check(Scope(*context_)->cuMemcpyDtoH(destination.data(), address(source), destination.size()),
+          "copy from the GPU");
+  }
+
+  void fill(void* destination, std::size_t bytes, std::byte value) override {
+    if (bytes == 0) return;
+    check(Scope(*context_)->cuMemsetD8(address(destination), std::to_integer<unsigned char>(value),
+                                       bytes),
+          "fill GPU memory");
+    synchronise(nullptr);
+  }
+
+  std::vector<Function> load(const std::vector<Kernel>& kernels) override {
+    std::vector<Function> functions;
+    functions.reserve(kernels.size());
+    for (const Kernel& kernel : kernels) functions.push_back(load_kernel(kernel));
+    return functions;
+  }
+
+  void launch(std::span<const KernelCall> calls, Stream stream) override {
+    const Scope api(*context_);
+    for (const KernelCall& call : calls) {
+      check(api->cuLaunchKernel(static_cast<CUfunction>(call.function), call.blocks, 1, 1,
+                                call.threads, 1, 1, call.shared_bytes,
+                                static_cast<CUstream>(stream), call.arguments, nullptr),
+            "launch a kernel");
+    }
+  }
+
+  void synchronise(Stream stream) override {
+    check(Scope(*context_)->cuStreamSynchronize(static_cast<CUstream>(stream)),
+          "finish the work on the GPU");
+  }
+
+  double time_ms(const std::function<void()>& enqueue, Stream stream) override {
+    const Scope api(*context_);
+    const auto start = make_event();
+    const auto stop = make_event();
+    check(api->cuEventRecord(start.get(), static_cast<CUstream>(stream)), "record an event");
+    enqueue();
+    check(api->cuEventRecord(stop.get(), static_cast<CUstream>(stream)), "record an event");
+    check(api->cuEventSynchronize(stop.get()), "finish the work on the GPU");
+    float elapsed_ms = 0;
+    check(api->cuEventElapsedTime(&elapsed_ms, start.get(), stop.get()), "read the time");
+    return elapsed_ms;
+  }
+
+ private:
+  Function load_kernel(const Kernel& kernel) {
+    const Cubin cubin = compile(kernel, target_.compute_capability);
+    const std::string action = "load the kernel " + kernel.name;
+    const Scope api(*context_);
+    CUmodule handle = nullptr;
+    check(api->cuModuleLoadData(&handle, cubin.image.data()), action);
+    const std::shared_ptr<CUmod_st> module(handle, [context = context_](CUmodule loaded) {
+      const Scope scope(*context);
+      scope->cuCtxSynchronize();  // its kernel may still be enqueued
+      scope->cuModuleUnload(loaded);
+    });
+    CUfunction function = nullptr;
+    check(api->cuModuleGetFunction(&function, handle, cubin.symbol.c_str()), action);
+    check(api->cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                  kernel.shared_bytes),
+          action);
+    return {module, function};
+  }
+
+  std::shared_ptr<const Context> context_;
+  Target target_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+int cuda_device_count() {
+  try {
+    return cuda::device_count();
+  } catch (const Error&) {
+    return 0;
+  }
+}
+
+std::shared_ptr<Device> open_cuda(std::optional<int> ordinal) {
+  return std::make_shared<cuda::CudaDevice>(ordinal);
+}
+
+}  // namespace autogpu

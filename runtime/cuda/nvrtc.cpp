@@ -1,0 +1,152 @@
+#include "runtime/cuda/nvrtc.hpp"
+
+#include <cuda.h>
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "runtime/cache.hpp"
+#include "runtime/shared_library.hpp"
+
+namespace autogpu::cuda {
+namespace {
+
+void* open_nvrtc() {
+  const std::string name = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
+  std::vector<std::string> paths{name};
+  for (const char* toolkit : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* root = std::getenv(toolkit))
+      paths.push_back(fmt::format("{}/lib64/{}", root, name));
+  }
+  paths.push_back("/usr/local/cuda/lib64/" + name);
+  for (const std::string& path : paths) {
+    if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+  }
+  throw Error(Fault::device,
+              fmt::format("cannot find NVRTC ({}), which compiles the kernels", name),
+              "install the CUDA toolkit, and set CUDA_HOME to its folder");
+}
+
+struct Nvrtc {
+  void* library = open_nvrtc();
+  AUTOGPU_IMPORT(nvrtcAddNameExpression);
+  AUTOGPU_IMPORT(nvrtcCompileProgram);
+  AUTOGPU_IMPORT(nvrtcCreateProgram);
+  AUTOGPU_IMPORT(nvrtcDestroyProgram);
+  AUTOGPU_IMPORT(nvrtcGetCUBIN);
+  AUTOGPU_IMPORT(nvrtcGetCUBINSize);
+  AUTOGPU_IMPORT(nvrtcGetErrorString);
+  AUTOGPU_IMPORT(nvrtcGetLoweredName);
+  AUTOGPU_IMPORT(nvrtcGetProgramLog);
+  AUTOGPU_IMPORT(nvrtcGetProgramLogSize);
+  AUTOGPU_IMPORT(nvrtcVersion);
+  std::string version;
+};
+
+// NVRTC opens its built-ins by bare name, which fails unless their folder is on the loader's path.
+// Once they are open, the loader knows that name.
+void open_builtins(const Nvrtc& api) {
+  Dl_info location{};
+  dladdr(reinterpret_cast<void*>(api.nvrtcVersion), &location);
+  std::filesystem::path path = location.dli_fname;
+  dlopen(path.replace_filename("libnvrtc-builtins.so." + api.version).c_str(), RTLD_NOW);
+}
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc opened = [] {
+    Nvrtc api;
+    int major = 0;
+    int minor = 0;
+    api.nvrtcVersion(&major, &minor);
+    api.version = fmt::format("{}.{}", major, minor);
+    open_builtins(api);
+    return api;
+  }();
+  return opened;
+}
+
+void check(nvrtcResult result) {
+  if (result == NVRTC_SUCCESS) return;
+  throw Error(Fault::device, fmt::format("NVRTC failed: {}", nvrtc().nvrtcGetErrorString(result)));
+}
+
+class Compilation {
+ public:
+  Compilation(const std::string& source, const std::string& name) : name_(name) {
+    const std::string file = name + ".cu";
+    check(nvrtc().nvrtcCreateProgram(&program_, source.c_str(), file.c_str(), 0, nullptr, nullptr));
+  }
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+  ~Compilation() { destroy_(&program_); }
+
+  Cubin run(const std::string& architecture) {
+    const std::string expression = name_ + "::kernel";
+    check(nvrtc().nvrtcAddNameExpression(program_, expression.c_str()));
+    const std::string target = "--gpu-architecture=" + architecture;
+    std::vector<const char*> options(fixed_options.begin(), fixed_options.end());
+    options.push_back(target.c_str());
+    const nvrtcResult result =
+        nvrtc().nvrtcCompileProgram(program_, static_cast<int>(options.size()), options.data());
+    if (result != NVRTC_SUCCESS) throw failure(result, architecture);
+    const char* symbol = nullptr;
+    check(nvrtc().nvrtcGetLoweredName(program_, expression.c_str(), &symbol));
+    return {symbol, image()};
+  }
+
+  // NVRTC's own cache would start the driver.
+  static constexpr std::array fixed_options{"--std=c++17", "--no-cache"};
+
+ private:
+  [[nodiscard]] Error failure(nvrtcResult result, const std::string& architecture) const {
+    if (result == NVRTC_ERROR_COMPILATION) {
+      return {Fault::internal, fmt::format("the kernel {} does not compile:\n{}", name_, log())};
+    }
+    return {Fault::device, fmt::format("{} cannot compile for {}: {}\n{}", nvrtc_version(),
+                                       architecture, nvrtc().nvrtcGetErrorString(result), log())};
+  }
+
+  [[nodiscard]] std::string log() const {
+    std::size_t bytes = 0;
+    check(nvrtc().nvrtcGetProgramLogSize(program_, &bytes));
+    std::string text(bytes, '\0');
+    check(nvrtc().nvrtcGetProgramLog(program_, text.data()));
+    return text.substr(0, text.find('\0'));
+  }
+
+  [[nodiscard]] std::string image() const {
+    std::size_t bytes = 0;
+    check(nvrtc().nvrtcGetCUBINSize(program_, &bytes));
+    std::string cubin(bytes, '\0');
+    check(nvrtc().nvrtcGetCUBIN(program_, cubin.data()));
+    return cubin;
+  }
+
+  std::string name_;
+  nvrtcProgram program_ = nullptr;
+  decltype(&nvrtcDestroyProgram) destroy_ = nvrtc().nvrtcDestroyProgram;
+};
+
+}  // namespace
+
+Cubin compile(const Kernel& kernel, int compute_capability) {
+  const std::string source = cuda_intrinsics() + device_source({kernel});
+  const std::string architecture = fmt::format("sm_{}", compute_capability);
+  std::vector<std::string> key{nvrtc_version(), architecture, kernel.name, source};
+  key.insert(key.end(), Compilation::fixed_options.begin(), Compilation::fixed_options.end());
+
+  const std::string entry = cached(key, [&] {
+    const Cubin cubin = Compilation(source, kernel.name).run(architecture);
+    return cubin.symbol + '\n' + cubin.image;
+  });
+  const std::size_t newline = entry.find('\n');
+  return {entry.substr(0, newline), entry.substr(newline + 1)};
+}
+
+std::string nvrtc_version() { return "NVRTC " + nvrtc().version; }
+
+}  // namespace autogpu::cuda

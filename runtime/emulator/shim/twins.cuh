@@ -1,0 +1,132 @@
+// Host twins of the parts of CUDA that kernels use, and of cuda_intrinsics(). It follows
+// interface.hpp, and includes nothing: <cmath> alone would double the time of a compile.
+
+#define __global__
+#define __device__
+#define __host__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+// A block stays on one host thread, whose thread-local storage is poisoned before each block.
+#define __shared__ thread_local
+
+namespace autogpu::emulator {
+
+static thread_local const Place* place;
+
+// The loader allocates a thread's storage when it is first used.
+extern "C" __attribute__((visibility("default"))) void autogpu_touch_storage() { place = nullptr; }
+
+template <int... I>
+struct Indices {};
+template <int N, int... I>
+struct IndicesBelow : IndicesBelow<N - 1, N - 1, I...> {};
+template <int... I>
+struct IndicesBelow<0, I...> {
+  using Type = Indices<I...>;
+};
+
+template <class... Parameters, int... I>
+inline void call(void (*kernel)(Parameters...), void** arguments, Indices<I...>) {
+  kernel(*static_cast<Parameters*>(arguments[I])...);
+}
+
+template <class... Parameters>
+inline void call(void (*kernel)(Parameters...), void** arguments) {
+  call(kernel, arguments, typename IndicesBelow<sizeof...(Parameters)>::Type{});
+}
+
+template <auto Kernel>
+void enter(const Place* here, void** arguments) {
+  place = here;
+  call(Kernel, arguments);
+}
+
+}  // namespace autogpu::emulator
+
+#define AUTOGPU_PLACE (*::autogpu::emulator::place)
+#define threadIdx AUTOGPU_PLACE.thread
+#define blockIdx AUTOGPU_PLACE.block
+#define blockDim AUTOGPU_PLACE.threads
+#define gridDim AUTOGPU_PLACE.blocks
+
+inline int __syncthreads_or(int vote, int line = __builtin_LINE()) {
+  return AUTOGPU_PLACE.wait_for_block(AUTOGPU_PLACE.scheduler, line, vote != 0);
+}
+inline void __syncthreads(int line = __builtin_LINE()) { __syncthreads_or(0, line); }
+#define __syncwarp() AUTOGPU_PLACE.wait_for_warp(AUTOGPU_PLACE.scheduler, __LINE__)
+
+#define AUTOGPU_UNARY(name)                                     \
+  inline float name(float x) { return __builtin_##name##f(x); } \
+  inline double name(double x) { return __builtin_##name(x); }
+#define AUTOGPU_BINARY(name)                                                \
+  inline float name(float x, float y) { return __builtin_##name##f(x, y); } \
+  inline double name(double x, double y) { return __builtin_##name(x, y); }
+#define AUTOGPU_TEST(name)                                  \
+  inline bool name(float x) { return __builtin_##name(x); } \
+  inline bool name(double x) { return __builtin_##name(x); }
+
+// clang-format off
+AUTOGPU_UNARY(fabs)  AUTOGPU_UNARY(sqrt)  AUTOGPU_UNARY(cbrt)  AUTOGPU_UNARY(erf)  AUTOGPU_UNARY(erfc)
+AUTOGPU_UNARY(exp)   AUTOGPU_UNARY(exp2)  AUTOGPU_UNARY(expm1)
+AUTOGPU_UNARY(log)   AUTOGPU_UNARY(log2)  AUTOGPU_UNARY(log10) AUTOGPU_UNARY(log1p)
+AUTOGPU_UNARY(floor) AUTOGPU_UNARY(ceil)  AUTOGPU_UNARY(rint)  AUTOGPU_UNARY(trunc)
+AUTOGPU_UNARY(sin)   AUTOGPU_UNARY(cos)   AUTOGPU_UNARY(tan)
+AUTOGPU_UNARY(asin)  AUTOGPU_UNARY(acos)  AUTOGPU_UNARY(atan)
+AUTOGPU_UNARY(sinh)  AUTOGPU_UNARY(cosh)  AUTOGPU_UNARY(tanh)
+AUTOGPU_UNARY(asinh) AUTOGPU_UNARY(acosh) AUTOGPU_UNARY(atanh)
+AUTOGPU_BINARY(pow)  AUTOGPU_BINARY(fmod) AUTOGPU_BINARY(atan2) AUTOGPU_BINARY(hypot)
+AUTOGPU_BINARY(copysign)
+AUTOGPU_TEST(isnan)  AUTOGPU_TEST(isinf)  AUTOGPU_TEST(isfinite)
+
+inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
+// clang-format on
+inline double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
+inline float __fmul_rn(float x, float y) { return x * y; }
+inline double __dmul_rn(double x, double y) { return x * y; }
+
+inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
+  return static_cast<unsigned __int128>(x) * y >> 64;
+}
+
+inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+
+// x = n/2 + r with |r| <= 1/4 is exact, so quarter turns give exactly 0 and 1.
+inline void sincospi(double x, double* sine, double* cosine) {
+  int n = 0;
+  const long double angle = 3.14159265358979323846264L * __builtin_remquo(x, 0.5, &n);
+  const double s = __builtin_sinl(angle);
+  const double c = __builtin_cosl(angle);
+  const double turned[] = {s, c, -s, -c};
+  *sine = turned[n & 3];
+  *cosine = turned[(n + 1) & 3];
+}
+
+template <class T>
+T* dynamic_shared() {
+  return static_cast<T*>(AUTOGPU_PLACE.dynamic_shared);
+}
+
+inline void prefetch(const void*) {}
+
+inline float half_to_float(unsigned short bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  const float magnitude = exponent == 0   ? __builtin_ldexpf(fraction, -24)
+                          : exponent < 31 ? __builtin_ldexpf(1024 + fraction, exponent - 25)
+                          : fraction == 0 ? __builtin_inff()
+                                          : __builtin_nanf("");
+  return bits >> 15 ? -magnitude : magnitude;
+}
+
+inline unsigned short double_to_half(double x) {
+  if (isnan(x)) return 0x7fff;
+  const int sign = __builtin_signbit(x) ? 0x8000 : 0;
+  if (fabs(x) >= 65520) return sign | 0x7c00;
+  const int exponent = fabs(x) < 0x1p-14 ? -14 : __builtin_ilogb(x);
+  // The leading bit of the rounded significand, or its carry, adds itself to the exponent.
+  const int significand = rint(__builtin_ldexp(fabs(x), 10 - exponent));
+  return sign | (((exponent + 14) << 10) + significand);
+}

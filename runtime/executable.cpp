@@ -1,0 +1,285 @@
+#include "runtime/executable.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "codegen/plan_usage.hpp"
+#include "runtime/ports.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr std::int64_t largest_int = std::numeric_limits<int>::max();
+
+bool may_apply(const Plan& plan, const Alternative& alternative, const Bindings& sizes,
+               const Target& target) {
+  return alternative.condition.evaluate(sizes) != 0 &&
+         shared_bytes_needed(plan, alternative) <= target.shared_bytes;
+}
+
+// The probe's kernels are compiled apart from the rest, which a false guard makes needless.
+std::array<std::set<int>, 2> modules_of(const Alternative& alternative) {
+  std::set<int> rest = kernels_launched(alternative.setup);
+  rest.merge(kernels_launched(alternative.run));
+  return {kernels_launched(alternative.probe), rest};
+}
+
+// Launches with their arguments worked out, and all that they point to. Moving it moves none of
+// that.
+struct Schedule {
+  std::vector<KernelCall> calls;
+  std::vector<std::vector<void*>> arguments;
+  std::vector<std::vector<Slot>> values;
+  std::vector<std::shared_ptr<void>> resources;
+};
+
+// Takes one alternative through its probe and its set-up. A buffer is allocated when a launch first
+// needs it.
+class Preparation {
+ public:
+  Preparation(Device& device, const Plan& plan, const Alternative& alternative,
+              const Bindings& sizes, const std::vector<Tensor>& setups)
+      : device_(device), plan_(plan), alternative_(alternative), sizes_(sizes), setups_(setups) {}
+
+  // Runs the probe, and tells whether the guard holds.
+  bool probe() {
+    load(modules_of(alternative_)[0]);
+    run_once(alternative_.probe);
+    return !alternative_.guard || host_copy(*alternative_.guard)[0].bytes[0] != std::byte{0};
+  }
+
+  // Runs the set-up, and gives the launches of a run, which take their arguments from the ports.
+  Schedule set_up(Ports& ports) {
+    load(modules_of(alternative_)[1]);
+    run_once(alternative_.setup);
+    for (const int buffer : buffers_passed<ByValue>(alternative_.run)) {
+      if (alternative_.buffers[buffer].role != BufferRole::input)
+        copies_[buffer] = host_copy(buffer);
+    }
+    const std::set<int> kept = buffers_passed<Pointer>(alternative_.run);
+    std::erase_if(memory_, [&](const auto& entry) { return !kept.contains(entry.first); });
+    ports_ = &ports;
+    return schedule(alternative_.run);
+  }
+
+  [[nodiscard]] std::size_t held_bytes() const {
+    std::size_t bytes = 0;
+    for (const auto& [buffer, memory] : memory_) bytes += bytes_in(buffer);
+    return bytes;
+  }
+  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
+
+ private:
+  void load(const std::set<int>& kernels) {
+    const std::vector<Function> loaded = device_.load(kernels_numbered(plan_, kernels));
+    auto function = loaded.begin();
+    for (const int kernel : kernels) functions_[kernel] = *function++;
+  }
+
+  void run_once(const std::vector<Launch>& launches) {
+    if (launches.empty()) return;
+    const Schedule once = schedule(launches);
+    device_.launch(once.calls, nullptr);
+    device_.synchronise(nullptr);
+  }
+
+  Schedule schedule(const std::vector<Launch>& launches) {
+    Schedule result;
+    for (const Launch& launch : launches) {
+      const Kernel& kernel = plan_.kernels.at(launch.kernel);
+      const int blocks = count_blocks(launch);
+      if (blocks == 0) continue;
+      std::vector<void*>& arguments = result.arguments.emplace_back();
+      for (const Argument& argument : launch.arguments) {
+        arguments.push_back(
+            std::visit([&](const auto& one) { return place(one, result); }, argument));
+      }
+      const Function& function = result.resources.emplace_back(functions_.at(launch.kernel));
+      result.calls.push_back(
+          {function.get(), blocks, kernel.threads, kernel.shared_bytes, arguments.data()});
+    }
+    return result;
+  }
+
+  [[nodiscard]] int count_blocks(const Launch& launch) const {
+    const std::int64_t blocks = launch.blocks.evaluate(sizes_);
+    if (blocks > largest_int) {
+      throw Error(Fault::data,
+                  fmt::format("the sizes are too large: the kernel {} needs {} blocks, and a grid "
+                              "holds at most {}",
+                              plan_.kernels[launch.kernel].name, blocks, largest_int));
+    }
+    return static_cast<int>(blocks);
+  }
+
+  // Each `place` gives the address from which a launch reads the argument.
+  void* place(const Pointer& pointer, Schedule& into) {
+    if (Port* port = port_of(pointer.buffer)) return &port->argument;
+    return keep(into.resources.emplace_back(memory(pointer.buffer)).get(), into);
+  }
+
+  void* place(const ByValue& value, Schedule& into) {
+    if (Port* port = port_of(value.buffer)) return &port->argument;
+    return into.values.emplace_back(copies_.at(value.buffer)).data();
+  }
+
+  void* place(const Integer& integer, Schedule& into) const {
+    const std::int64_t value = integer.value.evaluate(sizes_);
+    if (integer.wide) return keep(value, into);
+    if (!std::in_range<int>(value)) {
+      throw Error(Fault::internal, fmt::format("the argument {} = {} does not fit in 32 bits",
+                                               integer.value.text(), value));
+    }
+    return keep(static_cast<int>(value), into);
+  }
+
+  template <class Scalar>
+  static void* keep(Scalar value, Schedule& into) {
+    void* slot = into.values.emplace_back(1).data();
+    return std::memcpy(slot, static_cast<const void*>(&value), sizeof value);
+  }
+
+  // Null unless the buffer is the caller's.
+  [[nodiscard]] Port* port_of(int index) const {
+    const Buffer& buffer = alternative_.buffers.at(index);
+    if (buffer.role != BufferRole::input && buffer.role != BufferRole::output) return nullptr;
+    if (ports_ == nullptr)
+      throw Error(Fault::internal, "a set-up uses the caller's " + buffer.name);
+    return &(buffer.role == BufferRole::input ? ports_->inputs : ports_->outputs)
+                .at(buffer.position);
+  }
+
+  [[nodiscard]] std::size_t bytes_in(int index) const {
+    const Buffer& buffer = alternative_.buffers.at(index);
+    return (buffer.count * bytes_of(buffer.element)).evaluate(sizes_);
+  }
+
+  const Memory& memory(int index) {
+    if (const auto found = memory_.find(index); found != memory_.end()) return found->second;
+    const Memory& fresh = memory_[index] = device_.allocate(bytes_in(index));
+    peak_bytes_ = std::max(peak_bytes_, held_bytes());
+    const Buffer& buffer = alternative_.buffers[index];
+    if (buffer.role == BufferRole::setup) {
+      device_.upload(fresh.get(), setups_.at(buffer.position).bytes());
+    } else if (buffer.role == BufferRole::constant) {
+      device_.upload(fresh.get(), buffer.contents.bytes());
+    }
+    return fresh;
+  }
+
+  std::vector<Slot> host_copy(int buffer) {
+    const std::size_t bytes = bytes_in(buffer);
+    std::vector<Slot> copy(bytes / sizeof(Slot) + 1);
+    device_.download(std::as_writable_bytes(std::span(copy)).first(bytes), memory(buffer).get());
+    return copy;
+  }
+
+  Device& device_;
+  const Plan& plan_;
+  const Alternative& alternative_;
+  const Bindings& sizes_;
+  const std::vector<Tensor>& setups_;
+  Ports* ports_ = nullptr;                   // once the set-up is done
+  std::map<int, Function> functions_;        // by kernel
+  std::map<int, Memory> memory_;             // by buffer
+  std::map<int, std::vector<Slot>> copies_;  // of the buffers that are passed by value
+  std::size_t peak_bytes_ = 0;
+};
+
+}  // namespace
+
+struct Executable::State {
+  std::shared_ptr<Device> device;
+  Ports ports;
+  std::vector<Extents> output_shapes;
+  Schedule schedule;
+  int alternative = 0;
+  std::size_t held_bytes = 0;
+  std::size_t peak_bytes = 0;
+};
+
+Executable::Executable(std::shared_ptr<Device> device, const Plan& plan, const Bindings& sizes,
+                       const Tensors& setups) {
+  check_sizes(plan.program, sizes);
+  std::vector<Tensor> given;
+  given.reserve(plan.program.setups.size());
+  for (const NamedValue& setup : plan.program.setups)
+    given.push_back(Port(setup, sizes).take_from(setups));
+
+  state_ = std::make_unique<State>(State{std::move(device), Ports(plan.program, sizes)});
+  State& state = *state_;
+  for (const Port& output : state.ports.outputs) state.output_shapes.push_back(output.shape);
+
+  for (; state.alternative < std::ssize(plan.alternatives); ++state.alternative) {
+    const Alternative& alternative = plan.alternatives[state.alternative];
+    if (!may_apply(plan, alternative, sizes, state.device->target())) continue;
+    Preparation preparation(*state.device, plan, alternative, sizes, given);
+    const bool taken = preparation.probe();
+    if (taken) state.schedule = preparation.set_up(state.ports);
+    state.held_bytes = preparation.held_bytes();
+    state.peak_bytes = std::max(state.peak_bytes, preparation.peak_bytes());
+    if (taken) return;
+  }
+  throw Error(Fault::data, fmt::format("no variant in the plan suits these sizes and setups on {}",
+                                       state.device->name()));
+}
+
+Executable::Executable(Executable&& other) noexcept = default;
+Executable& Executable::operator=(Executable&& other) noexcept = default;
+Executable::~Executable() = default;
+
+void Executable::run(std::span<const void* const> inputs, std::span<void* const> outputs,
+                     Stream stream) {
+  state_->ports.connect(inputs, outputs);
+  state_->device->launch(state_->schedule.calls, stream);
+}
+
+std::vector<Tensor> Executable::run(const Tensors& inputs) {
+  Device& device = *state_->device;
+  std::vector<Tensor> scalars;
+  std::vector<Memory> arrays;
+  std::vector<const void*> sources;
+  for (const Port& port : state_->ports.inputs) {
+    const Tensor input = port.take_from(inputs);
+    if (port.shape.empty()) {
+      sources.push_back(scalars.emplace_back(input).bytes().data());
+    } else {
+      sources.push_back(arrays.emplace_back(device.allocate(port.bytes)).get());
+      device.upload(arrays.back().get(), input.bytes());
+    }
+  }
+  std::vector<void*> destinations;
+  std::vector<Tensor> outputs;
+  for (const Port& port : state_->ports.outputs) {
+    destinations.push_back(arrays.emplace_back(device.allocate(port.bytes)).get());
+    outputs.emplace_back(port.element, port.shape);
+  }
+  run(sources, destinations);
+  device.synchronise(nullptr);
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    device.download(outputs[i].bytes(), destinations[i]);
+  return outputs;
+}
+
+const std::vector<Extents>& Executable::output_shapes() const { return state_->output_shapes; }
+int Executable::alternative() const { return state_->alternative; }
+std::size_t Executable::held_bytes() const { return state_->held_bytes; }
+std::size_t Executable::peak_bytes() const { return state_->peak_bytes; }
+
+void precompile(DeviceKind kind, const Target& target, const Plan& plan, const Bindings& sizes) {
+  for (const Alternative& alternative : plan.alternatives) {
+    if (!may_apply(plan, alternative, sizes, target)) continue;
+    for (const std::set<int>& module : modules_of(alternative)) {
+      compile_kernels(kind, target, kernels_numbered(plan, module));
+    }
+    if (!alternative.guard) return;
+  }
+}
+
+}  // namespace autogpu

@@ -1,0 +1,2 @@
+autogpu_test(runtime USES autogpu_runtime)
+add_subdirectory(driver)

@@ -1,0 +1,179 @@
+#include "tests/runtime/driver/mock_driver.hpp"
+
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <string_view>
+
+struct CUfunc_st {
+  std::string symbol;
+  unsigned shared_limit = 48 * 1024;
+};
+struct CUmod_st {
+  CUfunc_st function;
+};
+
+autogpu::testing::MockDriver& autogpu::testing::mock_driver() {
+  static MockDriver driver;
+  return driver;
+}
+
+namespace {
+
+auto& mock = autogpu::testing::mock_driver();
+
+// Each call takes one of these two forms.
+template <class Action>
+CUresult anywhere(const Action& action) {
+  action();
+  return CUDA_SUCCESS;
+}
+
+template <class Action>
+CUresult in_context(const Action& action) {
+  ++mock.calls;
+  return mock.stack.empty() ? CUDA_ERROR_INVALID_CONTEXT : anywhere(action);
+}
+
+void* host(CUdeviceptr pointer) { return std::bit_cast<void*>(pointer); }
+
+const std::map<CUdevice_attribute, int> h100{
+    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+    {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+    {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
+    {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 232448},
+    {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 1980000},
+    {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 2619000},
+    {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120}};
+
+}  // namespace
+
+extern "C" void* __real_dlopen(const char* path, int flags);
+extern "C" void* __wrap_dlopen(const char* path, int flags) {
+  return __real_dlopen(std::string_view(path) == "libcuda.so.1" ? nullptr : path, flags);
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int* version) {
+  return anywhere([&] { *version = CUDA_VERSION; });
+}
+CUresult cuGetErrorName(CUresult, const char** name) {
+  return anywhere([&] { *name = "MOCK"; });
+}
+CUresult cuGetErrorString(CUresult, const char** text) {
+  return anywhere([&] { *text = "mock"; });
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  return anywhere([&] { *count = 2; });
+}
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  return anywhere([&] { *device = ordinal; });
+}
+CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
+  return anywhere([&] { std::snprintf(name, length, "GPU %d", device); });
+}
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice) {
+  return anywhere([&] { *value = h100.at(which); });
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  return anywhere([&] { (*context = &mock.primary.at(device))->users++; });
+}
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+  return anywhere([&] { mock.primary.at(device).users--; });
+}
+CUresult cuCtxGetCurrent(CUcontext* context) {
+  return anywhere([&] { *context = mock.stack.empty() ? nullptr : mock.stack.back(); });
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  return anywhere([&] { mock.stack.push_back(context); });
+}
+CUresult cuCtxPopCurrent(CUcontext*) {
+  return anywhere([&] { mock.stack.pop_back(); });
+}
+CUresult cuCtxGetDevice(CUdevice* device) {
+  return in_context([&] { *device = mock.stack.back()->device; });
+}
+CUresult cuCtxSynchronize() {
+  return in_context([] {});
+}
+CUresult cuStreamSynchronize(CUstream) {
+  return in_context([] {});
+}
+
+CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
+  if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (bytes > 1000) return CUDA_ERROR_OUT_OF_MEMORY;
+  return in_context([&] {
+    *pointer = std::bit_cast<CUdeviceptr>(std::calloc(bytes, 1));
+    ++mock.live;
+  });
+}
+CUresult cuMemFree(CUdeviceptr pointer) {
+  return in_context([&] {
+    std::free(host(pointer));
+    --mock.live;
+  });
+}
+CUresult cuMemGetInfo(size_t* available, size_t* total) {
+  return in_context([&] { *available = *total = 1000; });
+}
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
+  return in_context([&] { std::memcpy(host(to), from, bytes); });
+}
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
+  return in_context([&] { std::memcpy(to, host(from), bytes); });
+}
+CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes) {
+  return in_context([&] { std::memset(host(to), value, bytes); });
+}
+
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  if (std::memcmp(image, "\177ELF", 4) != 0) return CUDA_ERROR_INVALID_IMAGE;
+  return in_context([&] {
+    *module = new CUmod_st;
+    ++mock.live;
+  });
+}
+CUresult cuModuleUnload(CUmodule module) {
+  return in_context([&] {
+    delete module;
+    --mock.live;
+  });
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* symbol) {
+  return in_context([&] { (*function = &module->function)->symbol = symbol; });
+}
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) return CUDA_ERROR_INVALID_VALUE;
+  return in_context([&] { function->shared_limit = value; });
+}
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, unsigned shared_bytes, CUstream stream, void**,
+                        void**) {
+  if (shared_bytes > function->shared_limit) return CUDA_ERROR_INVALID_VALUE;
+  return in_context(
+      [&] { mock.launches.push_back({function->symbol, blocks, stream, mock.stack.back()}); });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned) {
+  return in_context([&] {
+    *event = reinterpret_cast<CUevent>(&mock);
+    ++mock.live;
+  });
+}
+CUresult cuEventDestroy(CUevent) {
+  return in_context([] { --mock.live; });
+}
+CUresult cuEventRecord(CUevent, CUstream) {
+  return in_context([] {});
+}
+CUresult cuEventSynchronize(CUevent) {
+  return in_context([] {});
+}
+CUresult cuEventElapsedTime(float* ms, CUevent, CUevent) {
+  return in_context([&] { *ms = 1.5F; });
+}

@@ -1,0 +1,33 @@
+// A mock of the CUDA driver with two GPUs. It keeps accounts, and runs no kernel.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+#include <vector>
+
+struct CUctx_st {
+  CUdevice device = 0;
+  int users = 0;
+};
+
+namespace autogpu::testing {
+
+struct MockLaunch {
+  std::string symbol;
+  unsigned blocks = 0;
+  CUstream stream = nullptr;
+  CUcontext context = nullptr;
+};
+
+struct MockDriver {
+  std::vector<CUctx_st> primary{{0}, {1}};
+  std::vector<CUcontext> stack;  // of current contexts
+  int live = 0;                  // allocations, modules and events
+  int calls = 0;                 // that need a context
+  std::vector<MockLaunch> launches;
+};
+
+MockDriver& mock_driver();
+
+}  // namespace autogpu::testing
