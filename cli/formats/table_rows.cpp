@@ -97,14 +97,16 @@ bool resembles_number(std::string_view word) {
          parse_number(word);
 }
 
-// A heading starts with a word, and at most half of it is numbers. One that has any is reported,
-// since it could be a damaged row.
+// A heading starts with a word, and at most half of it is numbers. One that has any, or has no
+// Latin letter, is reported, since it could be a damaged row.
 bool skip_heading(const Line& line, const Warn& warn) {
   const std::vector<std::string_view> words = words_of(line.text, punctuation);
   const std::int64_t numbers = std::ranges::count_if(words, resembles_number);
   if (resembles_number(words.front()) || 2 * numbers > std::ssize(words)) return false;
-  if (numbers > 0)
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  if (numbers > 0 || std::ranges::none_of(line.text, is_letter)) {
     warn(fmt::format("is read without line {}, which looks like a title", line.number));
+  }
   return true;
 }
 
