@@ -111,6 +111,8 @@ T* dynamic_shared() {
 
 inline void prefetch(const void*) {}
 
+inline long long wide_product(int a, int b) { return static_cast<long long>(a) * b; }
+
 inline float half_to_float(unsigned short bits) {
   const int exponent = bits >> 10 & 31;
   const int fraction = bits & 1023;
