@@ -220,10 +220,10 @@ std::optional<double> fixed_count(const Shape& shape) {
   return count;
 }
 
-void check_rank(std::size_t rank, const Span& span) {
-  if (rank > limit::rank) {
+void Builder::check_rank(std::size_t rank, const Span& span) const {
+  if (rank > most_axes_) {
     fail(span,
-         fmt::format("an array has at most {} axes, but this would have {}", limit::rank, rank),
+         fmt::format("an array has at most {} axes, but this would have {}", most_axes_, rank),
          "merge some axes with reshape");
   }
 }

@@ -14,6 +14,8 @@ namespace autogpu::front {
 
 class Builder {
  public:
+  explicit Builder(int most_axes) : most_axes_(most_axes) {}
+
   // Each of these throws a program Error at `span` if the object is of another kind.
 
   // Any number or array. What is still weak becomes i64, f32 or c64.
@@ -45,8 +47,11 @@ class Builder {
   // Spends what it costs to hold a formula or a result, and refuses one that is past a limit.
   void admit(const Size& size, const Span& span);
   void admit(const Object& result, const Span& span);
+  // Throws unless an array may have that many axes.
+  void check_rank(std::size_t rank, const Span& span) const;
 
  private:
+  int most_axes_;
   std::vector<Requirement> requirements_;
   std::set<Size> assumed_;
   std::int64_t steps_ = 0;
@@ -61,9 +66,6 @@ class UnmetRequirement : public Error {
 
 // The number of elements, if no extent is open; a double, because it may be absurd.
 std::optional<double> fixed_count(const Shape& shape);
-
-// Throws unless an array may have that many axes.
-void check_rank(std::size_t rank, const Span& span);
 
 // An integer that must be known now, such as an axis. `what` names it in the error.
 std::int64_t fixed_integer(const Size& size, std::string_view what, const Span& span);

@@ -12,6 +12,7 @@
 
 #include "compiler/front/blocks.hpp"
 #include "compiler/front/builder.hpp"
+#include "compiler/front/limits.hpp"
 #include "compiler/front/module.hpp"
 #include "compiler/front/object.hpp"
 #include "compiler/front/subscript.hpp"
@@ -48,7 +49,9 @@ class Scope {
 // outlive it. Mistakes are thrown as program Errors.
 class Interpreter {
  public:
-  explicit Interpreter(Dialect dialect) : dialect_(dialect) {}
+  explicit Interpreter(Dialect dialect)
+      : dialect_(dialect),
+        builder_(dialect == Dialect::rules ? limit::rank_in_rules : limit::rank) {}
 
   // An empty scope that sees the module's defs, its imports and the library.
   Scope& new_scope(const Module& module);

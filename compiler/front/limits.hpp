@@ -18,7 +18,8 @@ inline constexpr std::int64_t steps = 1000000;  // see Builder::spend
 inline constexpr int tuple_depth = 16;
 
 inline constexpr int rank = 6;
-inline constexpr std::int64_t integers = 1 << 16;         // elements of one Integers
+inline constexpr int rank_in_rules = 2 * rank;     // tiles add an axis for each that they cut
+inline constexpr std::int64_t integers = 1 << 16;  // elements of one Integers
 inline constexpr std::int64_t folded_elements = 1 << 20;  // computed for one compile-time value
 inline constexpr int size_text = 4000;                    // characters of one formula in sizes
 

@@ -80,7 +80,7 @@ Value join_constants(const std::vector<Value>& parts, const Shape& shape, const 
 
 Object join(Builder& builder, const std::vector<Object>& items, const Shape& shape, int axis,
             const Span& span) {
-  check_rank(shape.size(), span);
+  builder.check_rank(shape.size(), span);
   builder.spend(std::ssize(items), span);
   if (are_few_integers(items)) return join_integers(items, shape, axis);
   std::vector<Array> arrays;

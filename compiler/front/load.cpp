@@ -149,7 +149,7 @@ class ProgramReader {
     ArrayType type{element_type(is_array ? statement.value.operands[0] : statement.value)};
     if (is_array) {
       const auto extents = std::span(statement.value.operands).subspan(1);
-      check_rank(extents.size(), statement.value.span);
+      builder().check_rank(extents.size(), statement.value.span);
       for (const Expression& extent : extents) introduce_size(extent);
       for (const Expression& extent : extents) type.shape.push_back(declared_extent(extent, name));
     }

@@ -172,7 +172,7 @@ Object subscript(Builder& builder, const Object& object, std::vector<Index> indi
     return pick_rows(builder, *integers, indices[0]);
   }
   const Selection selection = select_from(builder, shape, indices);
-  check_rank(selection.shape.size(), span);
+  builder.check_rank(selection.shape.size(), span);
   if (integers != nullptr && fixed_count(selection.start) && fixed_count(selection.step) &&
       fixed_count(selection.count)) {
     return gather(*integers, selection);

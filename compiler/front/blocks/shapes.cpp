@@ -31,7 +31,7 @@ Object length(const Call& call) {
 }
 
 void require_extents(const Call& call, const Shape& extents) {
-  check_rank(extents.size(), call["shape"].span);
+  call.builder().check_rank(extents.size(), call["shape"].span);
   for (const Size& extent : extents) {
     call.builder().require({less(0, extent),
                             fmt::format("the extent {} is less than 1", extent.text()),
