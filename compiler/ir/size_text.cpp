@@ -36,7 +36,11 @@ class Printer {
       return {std::to_string(*number), *number < 0 ? Binding::sum : Binding::primary};
     }
     std::vector<Term> terms = size.polynomial().terms;
-    std::ranges::stable_partition(terms, [](const Term& term) { return term.coefficient > 0; });
+    // Positive terms come first, but the constant only if nothing else can: N - M + 1, and 1 - M.
+    const auto is_positive = [](const Term& term) { return term.coefficient > 0; };
+    std::stable_partition(terms.begin(), terms.end() - (terms.back().factors.empty() ? 1 : 0),
+                          is_positive);
+    if (!is_positive(terms[0])) std::ranges::stable_partition(terms, is_positive);
     const bool negative = terms[0].coefficient < 0;
     // -a / b is (-a) / b.
     std::string text = negative ? "-" + magnitude(terms[0], Binding::primary)

@@ -58,7 +58,8 @@ void append_formula(const Value& value, std::string& text) {
 
 }  // namespace
 
-std::vector<Value> topological_order(const std::vector<Value>& roots) {
+std::vector<Value> topological_order(const std::vector<Value>& roots,
+                                     const std::set<Value>& given) {
   struct Visit {
     const Value* value;
     int next_operand;
@@ -66,8 +67,11 @@ std::vector<Value> topological_order(const std::vector<Value>& roots) {
   std::vector<Value> order;
   std::set<Value> seen;
   std::vector<Visit> path;
+  const auto enter = [&](const Value& value) {
+    if (!given.contains(value) && seen.insert(value).second) path.push_back({&value, 0});
+  };
   for (const Value& root : roots) {
-    if (seen.insert(root).second) path.push_back({&root, 0});
+    enter(root);
     while (!path.empty()) {
       Visit& visit = path.back();
       if (visit.next_operand == visit.value->operands().size()) {
@@ -75,8 +79,7 @@ std::vector<Value> topological_order(const std::vector<Value>& roots) {
         path.pop_back();
         continue;
       }
-      const Value& operand = visit.value->operand(visit.next_operand++);
-      if (seen.insert(operand).second) path.push_back({&operand, 0});
+      enter(visit.value->operand(visit.next_operand++));
     }
   }
   return order;
@@ -84,13 +87,16 @@ std::vector<Value> topological_order(const std::vector<Value>& roots) {
 
 std::vector<Value> rebuild(
     const std::vector<Value>& roots,
-    const std::function<Value(const Value& original, const Value& rebuilt)>& change) {
+    const std::function<Value(const Value& original, const Value& rebuilt)>& change,
+    const std::set<Value>& given) {
   std::map<Value, Value> replacements;
   const auto replaced = [&](std::vector<Value> values) {
-    for (Value& value : values) value = replacements.at(value);
+    for (Value& value : values) {
+      if (!given.contains(value)) value = replacements.at(value);
+    }
     return values;
   };
-  for (const Value& value : topological_order(roots)) {
+  for (const Value& value : topological_order(roots, given)) {
     replacements.emplace(value, change(value, value.with_operands(replaced(value.operands()))));
   }
   return replaced(roots);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,14 +10,17 @@
 
 namespace autogpu {
 
-// Every value that the roots need, once, operands first.
-std::vector<Value> topological_order(const std::vector<Value>& roots);
+// Every value that the roots need, once, operands first. What is `given` is neither listed nor
+// looked into.
+std::vector<Value> topological_order(const std::vector<Value>& roots,
+                                     const std::set<Value>& given = {});
 
 // Rebuilds the roots from the leaves up. `change` gets each original value and its copy on the
-// rebuilt operands, and returns what is to stand in its place.
+// rebuilt operands, and returns what is to stand in its place. What is `given` stays.
 std::vector<Value> rebuild(
     const std::vector<Value>& roots,
-    const std::function<Value(const Value& original, const Value& rebuilt)>& change);
+    const std::function<Value(const Value& original, const Value& rebuilt)>& change,
+    const std::set<Value>& given = {});
 
 // One line for people, as in "correlate(pad(image), flip(kernel))": attributes are left out, and
 // what is computed at set-up or too long to show is abbreviated.

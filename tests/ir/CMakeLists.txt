@@ -1,0 +1,1 @@
+autogpu_test(ir USES autogpu_ir)
