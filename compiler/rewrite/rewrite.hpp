@@ -22,6 +22,9 @@ struct Step {
 
 using Derivation = std::vector<Step>;
 
+// The name and the family of the empty derivation.
+inline constexpr std::string_view kGeneral = "general";
+
 // "general" for no steps, else as in "overlap_save:64x128", "low_rank:2+direct", "multi_pass:8:13".
 std::string to_text(const Derivation& derivation);
 Derivation parse_derivation(std::string_view text);  // throws a usage Error
@@ -39,6 +42,8 @@ class RuleSet {
  public:
   static const RuleSet& builtin();
   static RuleSet parse(const std::vector<SourceFile>& files);
+
+  [[nodiscard]] std::vector<std::string> names() const;  // of the rules
 
   // Every algorithm for the region, itself first, in an order that repeats. Those whose condition
   // or guard is known to fail are left out.

@@ -1,0 +1,110 @@
+// Finds the mistakes in a rule file that do not depend on what its rules are used on.
+#include <fmt/format.h>
+
+#include <span>
+
+#include "compiler/front/interpreter.hpp"
+#include "compiler/ir/operator.hpp"
+#include "compiler/rewrite/rule.hpp"
+
+namespace autogpu::rewrite {
+namespace {
+
+using front::Expression;
+using front::Name;
+using front::Scope;
+using front::Statement;
+
+class Checker {
+ public:
+  explicit Checker(const front::Module& module) : file_(interpreter_.new_scope(module)) {}
+
+  void check_definition(const Statement& definition) { check_body(definition, file_); }
+
+  void check_rule(const front::RuleSyntax& rule) {
+    declare({kStrict, rule.name.span}, file_);
+    check_pattern(rule.from);
+    for (const Statement& clause : rule.clauses) check_statement(clause, file_);
+    check_names(rule.to, file_);
+  }
+
+ private:
+  static void declare(const Name& name, Scope& scope) {
+    scope.bind(name, front::integer_object(0));
+  }
+
+  void check_names(const Expression& expression, Scope& scope) {
+    const std::vector<Name> unbound = interpreter_.unbound_names(expression, scope);
+    if (unbound.empty()) return;
+    throw Error(Fault::program, fmt::format("'{}' is not defined", unbound[0].text),
+                "a rule sees its pattern's variables, its earlier clauses, defs and operators",
+                unbound[0].span);
+  }
+
+  void check_statement(const Statement& statement, Scope& scope) {
+    if (statement.kind == Statement::Kind::require) {
+      throw Error(Fault::program, "a rule file cannot use 'require'",
+                  "state the condition in the rule, with 'when'", statement.span);
+    }
+    const bool is_definition = statement.kind == Statement::Kind::def;
+    if (!is_definition) check_names(statement.value, scope);
+    for (const Name& name : statement.names) declare(name, scope);
+    if (is_definition) check_body(statement, scope);
+  }
+
+  void check_body(const Statement& definition, Scope& enclosing) {
+    Scope& scope = interpreter_.new_scope(enclosing);
+    for (const front::Parameter& parameter : definition.parameters) {
+      if (parameter.fallback) check_names(*parameter.fallback, scope);
+      declare(parameter.name, scope);
+    }
+    for (const Statement& statement : definition.body) check_statement(statement, scope);
+    check_names(definition.value, scope);
+  }
+
+  void check_pattern(const Expression& pattern) {
+    if (pattern.kind != Expression::Kind::call ||
+        pattern.operands[0].kind != Expression::Kind::name) {
+      malformed(pattern);
+    }
+    const Expression& op = pattern.operands[0];
+    if (find_operator(op.text) == nullptr) {
+      throw Error(Fault::program, fmt::format("there is no operator {}", op.text),
+                  "docs/operators.md lists them", op.span);
+    }
+    for (const Expression& argument : std::span(pattern.operands).subspan(1)) {
+      const bool is_attribute = argument.kind == Expression::Kind::keyword;
+      const Expression& part = is_attribute ? argument.operands[0] : argument;
+      if (part.kind == Expression::Kind::name) {
+        declare({part.text, part.span}, file_);
+      } else if (is_attribute) {
+        malformed(part);
+      } else {
+        check_pattern(part);
+      }
+    }
+  }
+
+  [[noreturn]] static void malformed(const Expression& part) {
+    throw Error(Fault::program, "a pattern is an operator's call on variables or patterns",
+                "write it as in correlate(x, k, axes=axes), and test the variables with 'when'",
+                part.span);
+  }
+
+  front::Interpreter interpreter_{front::Dialect::rules};
+  Scope& file_;
+};
+
+}  // namespace
+
+void check_definitions(const front::Module& module) {
+  for (const Statement& statement : module.syntax.statements) {
+    if (statement.kind == Statement::Kind::def) Checker(module).check_definition(statement);
+  }
+}
+
+void check_rule(const front::Module& module, const front::RuleSyntax& rule) {
+  Checker(module).check_rule(rule);
+}
+
+}  // namespace autogpu::rewrite

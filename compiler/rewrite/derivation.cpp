@@ -1,0 +1,71 @@
+// Derivations as text.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <span>
+
+#include "compiler/rewrite/rewrite.hpp"
+
+namespace autogpu {
+namespace {
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+bool is_name(std::string_view text) {
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !text.empty() && std::ranges::all_of(text, is_letter);
+}
+
+std::optional<Step> parse_step(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ':');
+  if (!is_name(parts[0])) return std::nullopt;
+  Step step{std::string(parts[0]), {}};
+  for (const std::string_view hole : std::span(parts).subspan(1)) {
+    Extents& numbers = step.holes.emplace_back();
+    for (const std::string_view digits : split(hole, 'x')) {
+      const char* end = digits.data() + digits.size();
+      const auto [stop, error] = std::from_chars(digits.data(), end, numbers.emplace_back());
+      if (error != std::errc() || stop != end) return std::nullopt;
+    }
+  }
+  return step;
+}
+
+}  // namespace
+
+std::string to_text(const Derivation& derivation) {
+  if (derivation.empty()) return std::string(kGeneral);
+  std::string text;
+  for (const Step& step : derivation) {
+    text += (text.empty() ? "" : "+") + step.rule;
+    for (const Extents& hole : step.holes) text += fmt::format(":{}", fmt::join(hole, "x"));
+  }
+  return text;
+}
+
+Derivation parse_derivation(std::string_view text) {
+  Derivation derivation;
+  if (text == kGeneral) return derivation;
+  for (const std::string_view part : split(text, '+')) {
+    const std::optional<Step> step = parse_step(part);
+    if (!step) {
+      throw Error(Fault::usage, fmt::format("'{}' does not name an algorithm", text),
+                  "write it as in general, overlap_save:64x128 or low_rank:2+direct");
+    }
+    derivation.push_back(*step);
+  }
+  return derivation;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,63 @@
+// One rule, and its use on one node.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/front/module.hpp"
+#include "compiler/ir/value.hpp"
+
+namespace autogpu::rewrite {
+
+// What a rule does to the error; docs/rules.md defines each.
+enum class Effect : std::uint8_t { exact, rounds, spreads };
+
+// A value for each `choose` of a rule.
+using Holes = std::vector<Extents>;
+
+// What a rewriting depends on.
+struct Premises {
+  Size condition = 1;
+  std::optional<Value> guard;
+};
+
+class Rule {
+ public:
+  // Throws a program Error if the pattern is malformed or a name is unbound.
+  Rule(std::shared_ptr<const front::Module> module, const front::RuleSyntax& syntax);
+
+  [[nodiscard]] const std::string& name() const { return syntax_->name.text; }
+  [[nodiscard]] const std::string& family() const { return syntax_->family; }
+  [[nodiscard]] Effect effect() const;
+
+  // Whether the pattern fits the node. No operator of the pattern may stand for what is `given`.
+  [[nodiscard]] bool matches(const Value& node, const std::set<Value>& given) const;
+
+  // The ways to fill the holes for a node that matches. A later `when` may yet reject them.
+  [[nodiscard]] std::vector<Holes> choices(const Value& node, bool strict) const;
+
+  // What replaces a node that matches, if the rule accepts it. Adds to the premises.
+  [[nodiscard]] std::optional<Value> rewrite(const Value& node, const Holes& holes, bool strict,
+                                             Premises& premises) const;
+
+ private:
+  void check_result(const Value& node, const Value& result) const;
+
+  std::shared_ptr<const front::Module> module_;
+  const front::RuleSyntax* syntax_;
+};
+
+// Throws a program Error if a def of the file uses an unbound name.
+void check_definitions(const front::Module& module);
+
+// Throws a program Error if the rule's pattern is malformed, or it uses an unbound name.
+void check_rule(const front::Module& module, const front::RuleSyntax& rule);
+
+// The name under which rules see whether --strict is in force.
+inline constexpr const char* kStrict = "strict";
+
+}  // namespace autogpu::rewrite

@@ -1,0 +1,1 @@
+autogpu_test(rewrite USES autogpu_rewrite)

@@ -1,0 +1,171 @@
+// Evaluates both sides of every rule. No test here names a rule, so a new one needs no new test.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "compiler/ir/mesh.hpp"
+#include "compiler/ir/walk.hpp"
+#include "compiler/rewrite/rewrite.hpp"
+#include "tests/ir/arrays.hpp"
+
+namespace autogpu::testing {
+namespace {
+
+using enum ElementType;
+
+struct Problem {
+  ElementType type;
+  Extents data;
+  Extents kernel;
+  std::vector<int> axes;
+  int terms = 0;  // outer products in the kernel, or 0 for noise
+  bool open_window = false;
+};
+
+Tensor kernel_for(const Problem& problem) {
+  if (problem.terms == 0) return random_tensor(problem.type, problem.kernel, 7);
+  const ElementType wide = is_complex(problem.type) ? c128 : f64;
+  Value sum = ir::scalar(wide, 0);
+  unsigned seed = 1000;
+  for (int term = 0; term < problem.terms; ++term) {
+    Value product = ir::scalar(wide, 1);
+    for (const int axis : problem.axes) {
+      Extents line = problem.kernel;
+      for (const int other : problem.axes) line[other] = other == axis ? line[axis] : 1;
+      product = ir::make("multiply", {product, ir::constant(random_tensor(wide, line, seed *= 7))});
+    }
+    sum = ir::make("add", {sum, product});
+  }
+  return evaluate({sum}, {})[0].converted(problem.type);
+}
+
+// Noise on an offset. Under `strict`, with a spike that would drown its tile.
+Tensor data_for(const Problem& problem, bool strict) {
+  Tensor x = random_tensor(problem.type, problem.data, 3);
+  for (std::int64_t i = 0; i < x.count(); ++i) x.set(i, x.get(i) + 2.0);
+  if (strict) x.set(x.count() / 3, 1e8);
+  return x;
+}
+
+Value region_for(const Problem& problem, Bindings& sizes) {
+  const auto declared = [&](const Extents& extents, const std::string& prefix, bool open) {
+    Shape shape(extents.begin(), extents.end());
+    for (int axis = 0; open && axis < shape.size(); ++axis) {
+      sizes[prefix + std::to_string(axis)] = extents[axis];
+      shape[axis] = Size::symbol(prefix + std::to_string(axis));
+    }
+    return ArrayType{problem.type, shape};
+  };
+  return ir::make("correlate",
+                  {ir::input("x", declared(problem.data, "N", true)),
+                   ir::setup("k", declared(problem.kernel, "K", problem.open_window))},
+                  {{"axes", Shape(problem.axes.begin(), problem.axes.end())}});
+}
+
+std::vector<double> magnitudes(const Tensor& array) {
+  std::vector<double> result;
+  for (const auto number : numbers_of(array)) result.push_back(std::abs(number));
+  return result;
+}
+
+// The contract's bound for each output: tolerance * sum|k| * max|x|, with the maximum over the
+// output's window under `strict`, and else over its batch item.
+std::vector<double> bounds_for(const Problem& problem, const Arguments& arguments,
+                               const Extents& shape, bool strict) {
+  const auto part = [&](const char* name, const Extents& index, bool slides) {
+    const Tensor& array = arguments.arrays.at(name);
+    Box box{index, Extents(shape.size(), 1)};
+    for (int axis = 0; axis < shape.size(); ++axis) box.origin[axis] %= array.shape()[axis];
+    for (const int axis : problem.axes) {
+      box.origin[axis] = slides ? index[axis] : 0;
+      box.shape[axis] = slides ? problem.kernel[axis] : array.shape()[axis];
+    }
+    return box;
+  };
+  std::map<std::pair<Box, Box>, double> known;
+  std::vector<double> bounds;
+  for (std::int64_t i = 0; i < element_count(shape); ++i) {
+    const std::pair boxes(part("k", unravel(i, shape), false),
+                          part("x", unravel(i, shape), strict));
+    if (!known.contains(boxes)) {
+      double gain = 0;
+      double peak = 0;
+      for (const double tap : magnitudes(crop(arguments.arrays.at("k"), boxes.first))) gain += tap;
+      for (const double sample : magnitudes(crop(arguments.arrays.at("x"), boxes.second))) {
+        if (std::isfinite(sample)) peak = std::max(peak, sample);
+      }
+      known[boxes] = (real_type(problem.type) == f32 ? 1e-5 : 1e-13) * gain * peak;
+    }
+    bounds.push_back(known[boxes]);
+  }
+  return bounds;
+}
+
+int count_wrong(const Numbers& actual, const Numbers& expected, const std::vector<double>& bounds) {
+  int wrong = 0;
+  for (int i = 0; i < expected.size(); ++i) {
+    const bool right = std::isfinite(std::abs(expected[i]))
+                           ? std::abs(actual[i] - expected[i]) <= bounds[i]
+                           : !std::isfinite(std::abs(actual[i]));
+    wrong += right ? 0 : 1;
+  }
+  return wrong;
+}
+
+bool applies(const Algorithm& algorithm, const Arguments& arguments) {
+  return algorithm.condition.evaluate(arguments.sizes) != 0 &&
+         (!algorithm.guard ||
+          evaluate({*algorithm.guard}, arguments, Precision::declared)[0].get_integer(0) != 0);
+}
+
+// Checks every algorithm that applies, on finite data and then on data with a NaN and an Inf.
+void check_problem(const Problem& problem, bool strict, std::set<std::string>& fired) {
+  Arguments arguments{{}, {{"x", data_for(problem, strict)}, {"k", kernel_for(problem)}}};
+  const Value region = region_for(problem, arguments.sizes);
+  const std::vector<Algorithm> algorithms = RuleSet::builtin().enumerate(region, strict);
+  for (const bool finite : {true, false}) {
+    if (!finite) {
+      Tensor& x = arguments.arrays.at("x");
+      x.set(x.count() / 2, std::nan(""));
+      x.set(x.count() - 1, HUGE_VAL);
+    }
+    const Tensor expected = evaluate({region}, arguments)[0];
+    const std::vector<double> bounds = bounds_for(problem, arguments, expected.shape(), strict);
+    for (const Algorithm& algorithm : algorithms) {
+      if (!applies(algorithm, arguments)) continue;
+      INFO(to_text(algorithm.derivation), ", finite: ", finite, ", strict: ", strict);
+      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      CHECK(count_wrong(numbers_of(actual), numbers_of(expected), bounds) == 0);
+      for (const Step& step : algorithm.derivation) fired.insert(step.rule);
+    }
+  }
+}
+
+TEST_CASE("every rule keeps the contract") {
+  const std::vector<Problem> problems{
+      {f32, {4500}, {37}, {0}},
+      {c128, {1500}, {8}, {0}, 0, true},
+      {f32, {1}, {1}, {0}},
+      {f32, {70, 93}, {5, 8}, {0, 1}, 1},
+      {f64, {41, 37}, {6, 5}, {0, 1}, 3},
+      {c64, {30, 67}, {7, 6}, {0, 1}, 2, true},
+      {f32, {19, 17, 21}, {3, 4, 2}, {0, 1, 2}, 1},
+      {c64, {6, 18, 9}, {2, 3, 3}, {0, 1, 2}, 1, true},
+      {f32, {1, 2, 12, 11}, {2, 1, 4, 5}, {2, 3}, 2},  // a bank on a batch
+      {f64, {9, 2, 40}, {3, 2, 4}, {0, 2}, 1, true},   // pairs, with the batch in the middle
+      {f32, {1, 1, 1, 1, 6, 7}, {1, 1, 1, 1, 3, 3}, {4, 5}, 2},
+  };
+  std::set<std::string> fired;
+  for (int i = 0; i < problems.size(); ++i) {
+    INFO("problem ", i);
+    for (const bool strict : {false, true}) check_problem(problems[i], strict, fired);
+  }
+  for (const std::string& name : RuleSet::builtin().names()) {
+    CHECK_MESSAGE(fired.contains(name), "no problem lets the rule ", name, " fire");
+  }
+}
+
+}  // namespace
+}  // namespace autogpu::testing
