@@ -235,8 +235,6 @@ void paste(const Tensor& piece, Tensor& array, const Extents& origin) {
 
 Tensor View::compute(const Evaluation& evaluation) const {
   const std::vector<Tensor>& operands = evaluation.operands;
-  if (name() == "reshape") return operands[0].reshaped(evaluation.shape);  // shares the elements
-
   // Copies need no more precision than their originals have.
   const ElementType first = operands[0].type();
   const bool alike = std::ranges::count(operands, first, &Tensor::type) == operands.size();
@@ -247,6 +245,7 @@ Tensor View::compute(const Evaluation& evaluation) const {
     const Box& box = blocks[block];
     const std::vector<Selection> selections = map.select(box);
     std::vector<Tensor> gathered;
+    gathered.reserve(selections.size());
     for (const Selection& selection : selections) {
       gathered.push_back(
           gather(operands[selection.operand], Extents(selection.index.size()), selection.index));

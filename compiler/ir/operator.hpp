@@ -51,7 +51,7 @@ class View : public Operator {
   [[nodiscard]] OperatorKind kind() const final { return OperatorKind::view; }
   // The element at `index` is that of the first read whose condition holds, or else zero.
   [[nodiscard]] virtual std::vector<Read> reads(const Value& view, const Shape& index) const = 0;
-  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const final;
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override;
 };
 
 const Operator* find_operator(std::string_view name);  // null if there is none

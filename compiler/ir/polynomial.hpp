@@ -1,4 +1,4 @@
-// What a Size is made of. Only the code that implements Size needs this.
+// What a Size is made of. This is private to compiler/ir.
 #pragma once
 
 #include <cstdint>

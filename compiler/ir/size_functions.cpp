@@ -128,7 +128,7 @@ Size truth(const Size& a) {
 }  // namespace
 
 Size floor_div(const Size& a, const Size& b) {
-  const Size whole = whole_part(a, b);
+  Size whole = whole_part(a, b);
   const Size rest = a - whole * b;
   if (is_remainder(rest, b)) return whole;
   if (const auto divisor = b.constant()) {
@@ -142,7 +142,7 @@ Size floor_div(const Size& a, const Size& b) {
 }
 
 Size floor_mod(const Size& a, const Size& b) {
-  const Size rest = a - whole_part(a, b) * b;
+  Size rest = a - whole_part(a, b) * b;
   if (is_remainder(rest, b) || (rest.constant() && b.constant())) return rest;
   const Bounds divisor = bounds(b);
   const Bounds range{0, divisor.most == kUnbounded ? kUnbounded : divisor.most - 1};
@@ -187,16 +187,16 @@ Size less(const Size& a, const Size& b) {
 Size at_most(const Size& a, const Size& b) { return never_exceeds(a, b) ? 1 : less(a - 1, b); }
 
 Size both(const Size& a, const Size& b) {
-  const Size p = truth(a);
-  const Size q = truth(b);
+  Size p = truth(a);
+  Size q = truth(b);
   if (p == 0 || q == 1 || absorbs(p, q, Function::both)) return p;
   if (q == 0 || p == 1) return q;
   return from_call(Function::both, {p, q}, kTruth);
 }
 
 Size either(const Size& a, const Size& b) {
-  const Size p = truth(a);
-  const Size q = truth(b);
+  Size p = truth(a);
+  Size q = truth(b);
   if (p == 1 || q == 0 || absorbs(p, q, Function::either)) return p;
   if (q == 1 || p == 0) return q;
   return from_call(Function::either, {p, q}, kTruth);

@@ -168,6 +168,11 @@ class Reshape final : public View {
     return {{1, 0, source}};
   }
 
+  // Shares the elements instead of copying them.
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
+    return evaluation.operands[0].reshaped(evaluation.shape);
+  }
+
  private:
   static std::vector<int> long_axes(const Shape& shape) {
     std::vector<int> axes;

@@ -34,9 +34,9 @@ std::optional<Step> parse_step(std::string_view text) {
   for (const std::string_view hole : std::span(parts).subspan(1)) {
     Extents& numbers = step.holes.emplace_back();
     for (const std::string_view digits : split(hole, 'x')) {
-      const char* end = digits.data() + digits.size();
-      const auto [stop, error] = std::from_chars(digits.data(), end, numbers.emplace_back());
-      if (error != std::errc() || stop != end) return std::nullopt;
+      const auto [stop, error] =
+          std::from_chars(digits.data(), digits.data() + digits.size(), numbers.emplace_back());
+      if (error != std::errc() || stop != digits.data() + digits.size()) return std::nullopt;
     }
   }
   return step;

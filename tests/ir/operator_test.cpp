@@ -62,6 +62,7 @@ TEST_CASE("pointwise operators") {
   for (const Case& each : cases) {
     INFO(std::string(each.op));
     std::vector<Value> operands;
+    operands.reserve(each.operands.size());
     for (const Numbers& numbers : each.operands) operands.push_back(vector_of(each.type, numbers));
     check_numbers(numbers_of(make(each.op, operands)), each.expected);
   }
