@@ -19,10 +19,11 @@ std::span<const EmbeddedFile> emulator_shim_files();
 namespace emulator {
 namespace {
 
+// Kernels compile about as fast at -O1 as at -O0, and run four times faster.
 // A misaligned access or an index beyond a declared array traps. No contraction, so that results
 // do not depend on the host.
 constexpr const char* fixed_flags =
-    "-std=c++17 -Og -w -pipe -shared -fPIC -fvisibility=hidden -fno-plt -fno-math-errno "
+    "-std=c++17 -O1 -w -pipe -shared -fPIC -fvisibility=hidden -fno-plt -fno-math-errno "
     "-ffp-contract=off -fno-strict-aliasing "
     "-fsanitize=alignment,bounds -fsanitize-undefined-trap-on-error";
 

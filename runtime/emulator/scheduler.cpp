@@ -103,11 +103,13 @@ bool Scheduler::release_block() {
     return waits(thread) && (thread.state != first->state || thread.line != first->line);
   });
   if (astray != threads_.end()) {
-    throw Error(Fault::internal,
-                fmt::format("in block {}, thread {} waits at the barrier on line {} and thread {} "
-                            "at the one on line {}",
-                            place_.block.x, first - threads_.begin(), first->line,
-                            astray - threads_.begin(), astray->line));
+    const std::string message = fmt::format(
+        "in block {}, thread {} waits at the barrier on line {} and thread {} at the one on line "
+        "{}",
+        place_.block.x, first - threads_.begin(), first->line, astray - threads_.begin(),
+        astray->line);
+    threads_.clear();  // unwinds their stacks while the kernel is still loaded
+    throw Error(Fault::internal, message);
   }
   verdict_ = std::exchange(votes_, false);
   return first != threads_.end();

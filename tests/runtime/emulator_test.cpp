@@ -167,6 +167,17 @@ TEST_CASE_FIXTURE(Bench, "faults in a kernel are errors that harm no later launc
   check_barriers(*this);
 }
 
+TEST_CASE("a kernel whose threads were left waiting can be unloaded") {
+  const auto device = open_emulator();
+  check_error(Fault::internal, "waits at the barrier",
+              [&] { Bench(device).run("divergent", 5, 1); });
+  CHECK(Bench(device).run("count", 1, 1) == std::vector<float>{1});
+}
+
+TEST_CASE("the probes are CUDA") {
+  CHECK_NOTHROW(compile_kernels(DeviceKind::cuda, Target{}, probes));
+}
+
 TEST_CASE_FIXTURE(Bench, "illegal accesses trap") {
   CHECK(fatal_signal("overrun", 4) == SIGSEGV);
   CHECK(fatal_signal("misaligned", 8) != 0);
