@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(FreshRuntime, "output shapes are given") {
 
 TEST_CASE_FIXTURE(FreshRuntime, "bad sizes and setups are refused, and leave no plan") {
   const auto refusal = [&](std::int64_t n, const float* taps = rising.data()) {
-    plan = &plan;
+    plan = this;
     std::string message = sample().message(create(n, taps));
     CHECK(plan == nullptr);
     return message;
