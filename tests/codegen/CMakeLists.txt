@@ -1,0 +1,1 @@
+autogpu_test(codegen USES autogpu_runtime autogpu_judge autogpu_front)
