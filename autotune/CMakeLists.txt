@@ -1,1 +1,13 @@
 autogpu_library(judge FOLDERS judge USES autogpu_ir)
+
+find_package(SQLite3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+autogpu_library(autotune FOLDERS .
+  USES autogpu_judge autogpu_runtime Threads::Threads
+  HIDES SQLite3::SQLite3 nlohmann_json::nlohmann_json)
+set_source_files_properties(tune.cpp PROPERTIES
+  COMPILE_DEFINITIONS AUTOGPU_VERSION="${PROJECT_VERSION}")
+
+add_executable(autogpu-worker worker/main.cpp)
+target_link_libraries(autogpu-worker PRIVATE autogpu_autotune autogpu_warnings)

@@ -1,1 +1,2 @@
-autogpu_test(autotune USES autogpu_judge)
+autogpu_test(autotune USES autogpu_autotune autogpu_front)
+add_dependencies(test_autotune autogpu-worker)

@@ -1,0 +1,125 @@
+#include "api/backend.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <map>
+
+#include "runtime/ports.hpp"
+
+namespace autogpu::api {
+
+DeviceName parse_device(const std::string& text) {
+  using enum DeviceName::Kind;
+  const std::map<std::string, DeviceName::Kind> kinds{{"auto", automatic},
+                                                      {"cuda", cuda},
+                                                      {"cpu", cpu},
+                                                      {"emulator", emulator},
+                                                      {"reference", reference}};
+  if (kinds.contains(text)) return {kinds.at(text)};
+
+  constexpr std::string_view prefix = "cuda:";
+  if (text.starts_with(prefix)) {
+    int ordinal = -1;
+    const char* const end = text.data() + text.size();
+    const char* const rest = std::from_chars(text.data() + prefix.size(), end, ordinal).ptr;
+    if (ordinal >= 0 && rest == end) return {cuda, ordinal};
+    if (ordinal >= 0 && *rest == ',') {
+      throw Error(Fault::program, "running on several GPUs is not yet available",
+                  fmt::format("name one, as in cuda:{}", ordinal));
+    }
+  }
+  throw Error(Fault::usage, fmt::format("there is no device '{}'", text),
+              "the devices are auto, cuda, cuda:N, cpu, emulator and reference");
+}
+
+Backend open_backend(const DeviceName& device, bool strict) {
+  using enum DeviceName::Kind;
+  Backend backend{.name = "cpu", .codegen = {.strict = strict}};
+  if (device.kind == cuda || (device.kind == automatic && cuda_device_count() > 0)) {
+    backend.name = device.ordinal ? fmt::format("cuda:{}", *device.ordinal) : "cuda";
+    backend.device = open_cuda(device.ordinal);
+  } else if (device.kind == emulator) {
+    backend.name = "emulator";
+    backend.device = open_emulator();
+  } else if (device.kind == reference) {
+    backend.name = "reference";
+    backend.precision = Precision::reference;
+  }
+  if (backend.device) backend.codegen.target = backend.device->target();
+  return backend;
+}
+
+std::filesystem::path database_path(const Options& options, const std::string& gpu) {
+  return options.database.empty() ? database_of(gpu) : options.database;
+}
+
+std::optional<DatabaseContents> read_or_warn(const std::filesystem::path& path,
+                                             const std::optional<std::string>& gpu,
+                                             const Options& options) {
+  try {
+    return read_database(path, gpu);
+  } catch (const Error& error) {
+    if (options.warn) options.warn(error.what());
+    return std::nullopt;
+  }
+}
+
+autogpu::Plan lower(const Backend& backend, const Program& program, const Choices& choices) {
+  if (backend.precision == Precision::reference) return {program};
+  if (!backend.device) return {apply_choices(program, choices, backend.codegen)};
+  return make_plan(program, {{.program = program, .choices = choices, .guards_hold = true}},
+                   backend.codegen);
+}
+
+Runner::Runner(const Backend& backend, const autogpu::Plan& plan, const Arguments& arguments)
+    : program_(plan.program), arguments_{arguments.sizes}, precision_(backend.precision) {
+  if (backend.device) {
+    executable_.emplace(backend.device, plan, arguments.sizes, arguments.arrays);
+    return;
+  }
+  for (const NamedValue& setup : program_.setups) {
+    // Tensors share their elements, and the caller may change its own later.
+    const Tensor given = Port(setup, arguments.sizes).take_from(arguments.arrays);
+    Tensor& copy = arguments_.arrays[setup.name] = Tensor(given.type(), given.shape());
+    std::copy(given.bytes().begin(), given.bytes().end(), copy.bytes().begin());
+  }
+}
+
+std::vector<Tensor> Runner::run(const Tensors& inputs) {
+  if (executable_) return executable_->run(inputs);
+  Arguments arguments = arguments_;
+  for (const NamedValue& input : program_.inputs) {
+    arguments.arrays[input.name] = Port(input, arguments.sizes).take_from(inputs);
+  }
+  std::vector<Tensor> outputs = evaluate(program_.output_values(), arguments, precision_);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i] = outputs[i].converted(program_.outputs[i].value.element());
+  }
+  return outputs;
+}
+
+void Runner::run(std::span<const void* const> inputs, std::span<void* const> outputs,
+                 Stream stream) {
+  if (executable_) return executable_->run(inputs, outputs, stream);
+  Ports ports(program_, arguments_.sizes);
+  ports.connect(inputs, outputs);
+  Tensors arrays;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Port& port = ports.inputs[i];
+    Tensor& array = arrays[port.name] = Tensor(port.element, port.shape);
+    std::memcpy(array.bytes().data(), inputs[i], port.bytes);
+  }
+  const std::vector<Tensor> results = run(arrays);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    std::memcpy(outputs[i], results[i].bytes().data(), ports.outputs[i].bytes);
+  }
+}
+
+std::int64_t Runner::device_bytes() const {
+  return executable_ ? static_cast<std::int64_t>(executable_->held_bytes()) : 0;
+}
+
+}  // namespace autogpu::api

@@ -1,0 +1,68 @@
+// Makes the generated code from what is known ahead of any run.
+#include "api/backend.hpp"
+#include "api/choices.hpp"
+#include "api/commands.hpp"
+#include "autotune/scenarios.hpp"
+
+namespace autogpu::api {
+namespace {
+
+// A database that is named may be any GPU's, since the code is to run elsewhere.
+std::optional<DatabaseContents> database_for(const Options& options) {
+  const DeviceName device = parse_device(options.device);
+  if (!options.database.empty()) return read_or_warn(options.database, std::nullopt, options);
+
+  const std::vector<std::filesystem::path> all = all_databases();
+  if (all.empty()) return std::nullopt;
+  std::string gpu;
+  if (device.kind == DeviceName::Kind::emulator) {
+    gpu = open_emulator()->name();
+  } else if (cuda_device_count() > 0) {
+    gpu = open_cuda(device.ordinal)->name();
+  } else {
+    return all.size() == 1 ? read_or_warn(all.front(), std::nullopt, options) : std::nullopt;
+  }
+  return read_or_warn(database_of(gpu), gpu, options);
+}
+
+bool generates(const Recipe& recipe, const Program& program, const Value& region,
+               const CodegenOptions& options) {
+  try {
+    return make_plan(program, {{program, {{region, recipe}}}}, options)
+               .alternatives.front()
+               .condition != Size(0);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::usage) throw;
+    return false;
+  }
+}
+
+// Its guard and its condition on the sizes are left to the generated code.
+Scenario named_scenario(const Recipe& recipe, const Program& program,
+                        const CodegenOptions& options) {
+  Scenario scenario{program};
+  for (const Value& region : find_regions(program)) {
+    if (generates(recipe, program, region, options)) scenario.choices.emplace(region, recipe);
+  }
+  if (scenario.choices.empty() && recipe != Recipe{}) refuse_recipe(recipe, program, options);
+  return scenario;
+}
+
+}  // namespace
+
+GeneratedCode compile(const Program& program, const Bindings& fixed, const Options& options) {
+  const Program specialised = specialise(program, fixed);
+  const CodegenOptions codegen{.strict = options.strict};
+  std::vector<Scenario> scenarios;
+  if (options.variant) {
+    scenarios.push_back(named_scenario(parse_recipe(*options.variant), specialised, codegen));
+  } else {
+    const DatabaseContents database = database_for(options).value_or(DatabaseContents{});
+    scenarios = known_window_scenarios(specialised, database.tunings, codegen);
+    const std::vector<Scenario> generic = open_window_scenarios(specialised, codegen);
+    scenarios.insert(scenarios.end(), generic.begin(), generic.end());
+  }
+  return emit(plan_for_any_size(specialised, scenarios, codegen), fixed);
+}
+
+}  // namespace autogpu::api

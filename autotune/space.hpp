@@ -1,0 +1,28 @@
+// What the tuner may try for one region.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/variants.hpp"
+
+namespace autogpu {
+
+// One algorithm, with its recipes as text: that of the default knobs, then the others, best first.
+struct Contender {
+  std::string family;
+  double estimated_ms = 0;
+  std::vector<std::string> recipes;
+};
+
+struct SearchSpace {
+  std::vector<Contender> promising;  // fastest first by the model
+  std::vector<Contender> reserve;    // for when none of those works
+  std::vector<std::string> seeds;    // recipes that won before
+};
+
+// The model is rough, so it rules out only what it puts beyond twice the best, and keeps each
+// family's best up to four times. `variants` are fastest first.
+SearchSpace prune(const std::vector<Variant>& variants);
+
+}  // namespace autogpu

@@ -1,0 +1,1 @@
+autogpu_test(api USES autogpu_api)

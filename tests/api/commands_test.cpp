@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <set>
+
+#include "autotune/scenarios.hpp"
+#include "codegen/plan_usage.hpp"
+#include "tests/api/support.hpp"
+
+namespace autogpu {
+namespace {
+
+using namespace testing;
+
+const Bindings small_sizes{{"H", 21}, {"W", 34}, {"KH", 5}, {"KW", 5}};
+
+std::set<std::string> families_of(const api::Problem& problem) {
+  std::set<std::string> families;
+  for (const api::VariantSummary& variant : api::variants(problem, {.device = "cpu"})) {
+    families.insert(variant.family);
+    CHECK(variant.kernels >= 1);
+    CHECK_FALSE(variant.formula.empty());
+    CHECK(variant.rules.empty() == (variant.id == "general"));
+  }
+  return families;
+}
+
+TEST_CASE("variants are those that the setups allow, or that any could") {
+  const Bindings sizes{{"H", 4096}, {"W", 4096}, {"KH", 15}, {"KW", 15}};
+  const std::set<std::string> any = families_of({conv2d(), sizes});
+  for (const char* family : {"general", "direct", "separable", "low-rank", "tile-fft"})
+    CHECK(any.contains(family));
+  CHECK(families_of({conv2d(), sizes, {{"kernel", separable({15, 15})}}}) == any);
+  CHECK_FALSE(families_of({conv2d(), sizes, {{"kernel", noise({15, 15})}}}).contains("separable"));
+  CHECK(families_of({parse_program("input x: f32[3]\noutput y = -x")}) ==
+        std::set<std::string>{"general"});
+}
+
+TEST_CASE("verify reports on every variant, or on the one that is named") {
+  const api::Problem problem{conv2d(), small_sizes};
+  std::set<std::string> unseen;
+  for (const api::VariantSummary& variant :
+       api::variants(problem, {.device = "cpu", .strict = true}))
+    unseen.insert(variant.id);
+  for (const api::Verification& report : api::verify(problem, {.device = "cpu", .strict = true})) {
+    INFO(report.id, " on ", report.data);
+    CHECK(unseen.erase(report.id) == 1);
+    CHECK(report.verdict.wrong == "");
+    CHECK(report.verdict.worst > 0);
+  }
+  CHECK(unseen.empty());
+
+  const std::vector<api::Verification> one =
+      api::verify({conv2d(), small_sizes, {{"image", noise({21, 34})}}},
+                  {.device = "emulator", .variant = "separable"});
+  REQUIRE(one.size() == 1);
+  CHECK(one[0].verdict.wrong == "");
+  CHECK(one[0].data == "the given inputs");
+  check_error(Fault::usage, "fail its guard", [] {
+    api::verify({conv2d(), small_sizes, {{"kernel", noise({5, 5})}}},
+                {.device = "cpu", .variant = "separable"});
+  });
+}
+
+void check_tuning(const std::string& device, const api::TuneOptions& tuning) {
+  const DataHome home;
+  const Program twice =
+      parse_program("input x: f32[H, W]\nsetup k: f32[K, K]\noutput y = conv(conv(x, k), k)");
+  const api::Problem problem{twice, {{"H", 21}, {"W", 34}}, {{"k", noise({5, 5})}}};
+  const std::vector<Tuning> tunings = api::tune(problem, {.device = device}, tuning);
+  REQUIRE(tunings.size() == 1);  // the two regions are alike
+  for (const Trial& trial : tunings[0].trials)
+    CHECK_MESSAGE(trial.timed(), trial.recipe, " ", trial.detail);
+
+  const api::Plan plan(problem, {.device = device});
+  CHECK(plan.tuned());
+  CHECK(plan.variant() == tunings[0].winner().recipe);
+  const std::vector<api::DatabaseListing> listings = api::list_databases();
+  REQUIRE(listings.size() == 1);
+  CHECK(listings[0].tunings.at(0).key == tunings[0].key);
+  CHECK(listings[0].tunings[0].trials.size() == 1);
+}
+
+TEST_CASE("what is tuned is stored, listed and used") {
+  int reported = 0;
+  check_tuning("emulator", {std::chrono::seconds(0), [&](const Trial&) { ++reported; }});
+  CHECK(reported == 1);
+}
+
+TEST_CASE("what is tuned on the GPU is stored, listed and used" * doctest::skip(no_gpu())) {
+  check_tuning("cuda", {});
+}
+
+TEST_CASE("tune refuses a device without kernels, and a variant that applies nowhere") {
+  const DataHome home;
+  const api::Problem problem{conv2d(), small_sizes};
+  check_error(Fault::usage, "only a GPU or the emulator",
+              [&] { api::tune(problem, {.device = "cpu"}); });
+  check_error(Fault::usage, "does not apply",
+              [&] { api::tune(problem, {.device = "emulator", .variant = "magic"}); });
+  CHECK(std::filesystem::is_empty(home.folder.path()));
+}
+
+Plan shipped_plan(const Bindings& fixed, const std::vector<Tuning>& tunings) {
+  const Program program = specialise(conv2d(), fixed);
+  std::vector<Scenario> scenarios = known_window_scenarios(program, tunings, {});
+  for (const Scenario& scenario : open_window_scenarios(program, {})) scenarios.push_back(scenario);
+  return plan_for_any_size(program, scenarios, {});
+}
+
+// The first alternative for these sizes that asks nothing of the kernel's values.
+const Alternative& taken(const Plan& plan, std::int64_t side, std::int64_t window) {
+  const Bindings sizes{{"H", side}, {"W", side}, {"KH", window}, {"KW", window}};
+  return *std::find_if(
+      plan.alternatives.begin(), plan.alternatives.end(),
+      [&](const Alternative& one) { return !one.guard && one.condition.evaluate(sizes) != 0; });
+}
+
+TEST_CASE("generated code has the tuned windows, split by size, and then serves all others") {
+  const std::string all = "low_rank:2,low_rank:3,low_rank:4,separable";
+  const Plan plan = shipped_plan(
+      {}, {conv2d_tuning(500, 7, {"general"}, all), conv2d_tuning(1000, 7, {"general"}, all),
+           conv2d_tuning(4000, 7, {"separable", "direct"}, all)});
+  CHECK(plan.alternatives[0].description == "general");
+  CHECK(plan.alternatives[1].description == "separable");
+  CHECK(plan.alternatives[1].guard.has_value());
+  CHECK(taken(plan, 2000, 7).description == "general");
+  CHECK(taken(plan, 2001, 7).description == "direct");
+
+  CHECK(taken(plan, 4000, 3).description == "general");
+  CHECK(taken(plan, 4000, 15).description.starts_with("overlap_save"));
+  CHECK(shared_bytes_needed(plan, taken(plan, 4000, 15)) <= 48 * 1024);
+  CHECK(taken(plan, 4000, 63).description.starts_with("overlap_save"));
+  CHECK(&taken(plan, 4000, 2000) == &plan.alternatives.back());
+  CHECK(plan.alternatives.size() == 7);
+}
+
+TEST_CASE("generated code for a fixed window has the model's choice and nothing unreachable") {
+  const Bindings sizes{{"H", 4096}, {"W", 4096}, {"KH", 7}, {"KW", 7}};
+  const DataHome home;
+  const api::Plan own({conv2d(), sizes, {{"kernel", noise({7, 7})}}}, {.device = "emulator"});
+  CHECK(taken(shipped_plan({{"KH", 7}, {"KW", 7}}, {}), 4096, 7).description == own.variant());
+  const Plan fixed =
+      shipped_plan(sizes, {conv2d_tuning(64, 7, {"general"}), conv2d_tuning(4096, 9, {"general"})});
+  CHECK(&taken(fixed, 4096, 7) == &fixed.alternatives.back());
+  CHECK(fixed.alternatives.back().description == own.variant());
+}
+
+TEST_CASE("compile uses the database that is named or found, and warns of one that is stale") {
+  const DataHome home;
+  const Bindings window{{"KH", 3}, {"KW", 3}};
+  const std::string untuned = api::compile(conv2d(), window).source;
+  const std::string gpu = no_gpu() ? "some GPU" : open_cuda()->name();
+  store_tuning(database_of(gpu), gpu, conv2d_tuning(4096, 3, {"overlap_save:32x32"}), false);
+  CHECK(contains(api::compile(conv2d(), window).source, "overlap_save:32x32"));
+
+  const std::filesystem::path other = database_of("another GPU");
+  store_tuning(other, "another GPU", conv2d_tuning(4096, 3, {"overlap_save:32x64"}), false);
+  CHECK(contains(api::compile(conv2d(), window, {.database = other}).source, "overlap_save:32x64"));
+  CHECK((api::compile(conv2d(), window).source == untuned) == no_gpu());
+
+  raise_format(other);
+  std::string warning;
+  const api::Options options{.database = other,
+                             .warn = [&](const std::string& line) { warning = line; }};
+  CHECK(api::compile(conv2d(), window, options).source == untuned);
+  CHECK(contains(warning, other));
+}
+
+TEST_CASE("compile takes a named variant, if its window can be served") {
+  CHECK(contains(api::compile(conv2d(), {}, {.variant = "overlap_save:32x32"}).source,
+                 "overlap_save:32x32"));
+  check_error(Fault::usage, "does not apply",
+              [] { api::compile(conv2d(), {}, {.variant = "direct"}); });
+  check_error(Fault::data, "no size named Q", [] { api::compile(conv2d(), {{"Q", 3}}); });
+}
+
+}  // namespace
+}  // namespace autogpu
