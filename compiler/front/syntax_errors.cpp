@@ -59,6 +59,7 @@ std::vector<std::string> opening_words(const Obstacle& obstacle) {
   if (found == "}") reject(obstacle, "'" + words.back() + "'", "the last line gives the result");
   std::string hint = "here a line starts with " + listed(words, "or");
   if (is_one_of("+-*/", found)) hint = "to continue an expression on a new line, put it in ( )";
+  if (found == "//") hint = "a comment starts with #";
   if (obstacle.next == "=" || obstacle.next == ",") {
     reject(obstacle, "a statement", fmt::format("to name a value, write 'let {} = ...'", found));
   }

@@ -1,0 +1,1 @@
+autogpu_test(language USES autogpu_front)
