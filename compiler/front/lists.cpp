@@ -41,7 +41,7 @@ Shape common_shape(Builder& builder, const std::vector<Object>& items, int free_
       if (axis != free_axis) agree = both(agree, equal(shape[axis], first[axis]));
     }
     builder.require(
-        {agree, fmt::format("cannot join the shapes {} and {}", describe(first), describe(shape)),
+        {agree, fmt::format("cannot join the shapes {} and {}", to_text(first), to_text(shape)),
          free_axis < 0 ? "the items of a list or a stack all have one shape"
                        : fmt::format("they may differ only along axis {}", free_axis),
          span});

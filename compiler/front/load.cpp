@@ -83,7 +83,9 @@ class ProgramReader {
       throw Error(
           Fault::usage,
           fmt::format("cannot set the param '{}' to '{:.60}': {}", name, text, error.what()),
-          "give a number, a list such as [1,2,1], an option word or an element type");
+          error.hint().starts_with("did you mean")
+              ? error.hint()
+              : "give a number, a list such as [1,2,1], an option word or an element type");
     }
   }
 

@@ -1,7 +1,6 @@
 #include "compiler/front/object.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -16,7 +15,7 @@ namespace {
 std::string describe_integers(const Integers& integers) {
   if (!integers.shape.empty()) {
     return fmt::format("an array of {} of shape {}", integers.are_conditions ? "bools" : "integers",
-                       describe(shape_of(integers)));
+                       to_text(shape_of(integers)));
   }
   return integers.are_conditions ? "a bool" : "the integer " + integers.elements[0].text();
 }
@@ -27,8 +26,8 @@ std::string describe_array(const Array& array) {
     return is_complex(value.element()) ? "a complex number" : "a real number";
   }
   if (value.rank() == 0) return fmt::format("a scalar of type {}", name_of(value.element()));
-  if (array.weak) return "an array of shape " + describe(value.shape());
-  return fmt::format("an array {}{}", name_of(value.element()), describe(value.shape()));
+  if (array.weak) return "an array of shape " + to_text(value.shape());
+  return fmt::format("an array {}{}", name_of(value.element()), to_text(value.shape()));
 }
 
 }  // namespace
@@ -72,12 +71,6 @@ std::string describe(const Object& object) {
   const auto* def = object.as<Closure>();
   return fmt::format("the function '{}'",
                      def != nullptr ? def->definition->names[0].text : object.as<Builtin>()->name);
-}
-
-std::string describe(const Shape& shape) {
-  std::vector<std::string> extents;
-  for (const Size& extent : shape) extents.push_back(extent.text());
-  return fmt::format("[{}]", fmt::join(extents, ", "));
 }
 
 }  // namespace autogpu::front

@@ -76,6 +76,5 @@ Shape shape_of(const Integers& integers);
 
 // For messages, as in "an array f32[H, W]" or "the word 'valid'".
 std::string describe(const Object& object);
-std::string describe(const Shape& shape);  // "[H, W]"
 
 }  // namespace autogpu::front

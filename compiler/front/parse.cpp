@@ -72,19 +72,27 @@ class StopAtError final : public antlr4::DefaultErrorStrategy {
                       .found = {text_of(&found), span_of(&found, source_)},
                       .next = at + 1 < tokens.size() ? text_of(tokens.get(at + 1)) : "",
                       .dialect = dialect_};
-    // The parser looks ahead of its current token only past a comma or a name, for a value.
-    if (&found != parser.getCurrentToken()) {
-      if (obstacle.previous == ",")
-        obstacle.expected = {"NUMBER"};
-      else
-        obstacle.expected = {",", ")"};
-      reject_syntax(obstacle);
-    }
-    for (const auto type : parser.getExpectedTokens().toList()) {
-      const std::string name = parser.getVocabulary().getDisplayName(type);
-      obstacle.expected.insert(name[0] == '\'' ? name.substr(1, name.size() - 2) : name);
+    // The parser looks past its current token only at a comma, or at a name that opens an argument.
+    if (&found == parser.getCurrentToken()) {
+      obstacle.expected = expected_tokens(parser);
+    } else if (obstacle.previous != ",") {
+      obstacle.expected = {",", ")"};
+    } else {
+      const bool in_parameters = parser.getContext()->getRuleIndex() == Grammar::RuleDefinition;
+      obstacle.expected = {in_parameters ? "NAME" : "NUMBER"};
     }
     reject_syntax(obstacle);
+  }
+
+  static std::set<std::string> expected_tokens(antlr4::Parser& parser) {
+    const antlr4::dfa::Vocabulary& vocabulary = parser.getVocabulary();
+    std::set<std::string> expected;
+    for (const auto type : parser.getExpectedTokens().toList()) {
+      const std::string_view kind = vocabulary.getSymbolicName(type);
+      const std::string_view quoted = vocabulary.getLiteralName(type);
+      expected.emplace(kind.empty() ? quoted.substr(1, quoted.size() - 2) : kind);
+    }
+    return expected;
   }
 
   Source source_;
@@ -219,8 +227,14 @@ class Reader {
   void read_definition(Grammar::DefinitionContext& context, Statement& def) {
     def.kind = Statement::Kind::def;
     def.names = {word(context.name()->start)};
+    std::set<std::string> seen;
     for (auto* parameter : context.parameter()) {
-      def.parameters.push_back({word(parameter->start)});
+      const Name name = word(parameter->start);
+      if (!seen.insert(name.text).second) {
+        fail(name.span, fmt::format("there are two parameters named '{}'", name.text),
+             "rename one of them");
+      }
+      def.parameters.push_back({name});
       if (auto* fallback = parameter->expression()) {
         def.parameters.back().fallback = expression(fallback);
       }

@@ -134,12 +134,22 @@ Integers pick_rows(Builder& builder, const Integers& integers, const Index& inde
   return picked;
 }
 
+// The count decides. An end that lies outside at every size shows it sooner for some
+// slices, such as x[1:-1:-1].
+Size selects_any(const Selection& selection, int axis, const Size& extent) {
+  const Size last = selection.start[axis] + (selection.count[axis] - 1) * selection.step[axis];
+  for (const Size& end : {selection.start[axis], last}) {
+    if (both(at_most(0, end), less(end, extent)) == 0) return 0;
+  }
+  return less(0, selection.count[axis]);
+}
+
 Object slice_array(Builder& builder, const Array& array, const Selection& selection,
                    const Span& span) {
   Value value = array.value;
   bool is_whole = true;
   for (int axis = 0; axis < value.rank(); ++axis) {
-    builder.require({less(0, selection.count[axis]),
+    builder.require({selects_any(selection, axis, value.shape()[axis]),
                      fmt::format("the slice of axis {}, of extent {}, is empty", axis,
                                  value.shape()[axis].text()),
                      "an array has at least one element along each axis", span});

@@ -75,7 +75,7 @@ std::string hint_for(const Obstacle& obstacle) {
   if (expects("{"))
     return "write 'def f(x) = value', or 'def f(x) {' and end with 'return value }'";
   if (expects(":")) return "a declaration reads 'input image: f32[H, W]' or 'input gain: f32'";
-  if (expects("NAME"))
+  if (expects("NAME") && !expects("NUMBER"))
     return "a name is a letter, then letters and digits; if, else, and, or, not are reserved";
   if (expects("=")) return "the form is NAME = VALUE; only inputs and setups declare a type";
   if (expects("}")) return "the result comes last, and then '}'";

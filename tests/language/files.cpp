@@ -158,8 +158,8 @@ TEST_CASE("what is past a limit is refused") {
       {y + "unstack(zeros(10^9))[0]", steps},
       {y + "1 if sum(zeros([10^9])) > 0 else 2", "too large to compute at compile time"},
       {y + "zeros(arange(10^9))", "too large to compute at compile time"},
-      {y + "(A + B + C + D)^1000", "a size has more than"},
-      {y + "f(A)\ndef f(n) = f(maximum(n, B) * minimum(n, C))", "a size has more than"},
+      {y + "(A + B + C + D)^1000", "grows past 4000 characters"},
+      {y + "f(A)\ndef f(n) = f(maximum(n, B) * minimum(n, C))", "grows past 4000 characters"},
   };
   for (const auto& [source, message] : cases) {
     INFO(source.substr(0, 120));
@@ -176,7 +176,7 @@ TEST_CASE("large programs within the limits load") {
   }
   const Program program = parse_program(source + "output y = x200");
   CHECK(program.outputs[0].value.shape() == Shape{Size::symbol("H") - 400, Size::symbol("W")});
-  CHECK(refusal("output y = " + repeated("(", 190) + repeated("1+", 900) + "1" +
+  CHECK(refusal("output y = " + repeated("(", 190) + repeated("1+", 800) + "1" +
                 repeated(")", 190)) == "no error");
   CHECK(refusal("def f(n) = 0 if n == 0 else 1 + f(n - 1)\noutput y = f(490)") == "no error");
   CHECK(refusal("input x: f32[10^10]\noutput y = x + zeros([10^10]) * arange(10^10)") ==

@@ -268,7 +268,7 @@ void require_broadcast(Builder& builder, const Shape& a, const Shape& b, const S
     const Size& n = b[b.size() - back];
     if (m == n || m == 1 || n == 1) continue;
     builder.require({either(equal(m, n), either(equal(m, 1), equal(n, 1))),
-                     fmt::format("the shapes {} and {} do not broadcast", describe(a), describe(b)),
+                     fmt::format("the shapes {} and {} do not broadcast", to_text(a), to_text(b)),
                      "from the last axis back, extents must be equal or 1; x[:, None] adds an axis",
                      span});
   }

@@ -110,7 +110,7 @@ Object reshape(const Call& call) {
   const Size count = admitted_product(call, old);
   if (unknown != extents.end()) *unknown = floor_div(count, admitted_product(call, extents));
   call.builder().require({equal(count, admitted_product(call, extents)),
-                          fmt::format("cannot reshape {} to {}", describe(old), describe(asked)),
+                          fmt::format("cannot reshape {} to {}", to_text(old), to_text(asked)),
                           "the number of elements must stay the same", call.span()});
   return rearrange(call.builder(), call["x"].object, call["x"].span,
                    [&](const Value& x) { return ir::reshape(x, extents); });

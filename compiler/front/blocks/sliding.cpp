@@ -91,8 +91,8 @@ void require_window_fits(const Call& call, const Shape& data, const Shape& windo
   for (int i = 0; i < window.size(); ++i) {
     call.builder().require(
         {at_most(window[i], data[i]),
-         fmt::format("in valid mode, the kernel {} does not fit in the data {}", describe(window),
-                     describe(data)),
+         fmt::format("in valid mode, the kernel {} does not fit in the data {}", to_text(window),
+                     to_text(data)),
          fmt::format("{} takes the data first; mode=same and mode=full allow a larger kernel",
                      call.name()),
          call.span()});
