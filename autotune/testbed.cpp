@@ -39,6 +39,7 @@ Testbed::Testbed(Job job)
   inputs_.push_back(uploaded(*device_, data_));
   // A kernel that comes with each call has no guards, so there is just one.
   if (job_.workload.kind.per_call) inputs_.push_back(uploaded(*device_, job_.kernels.front()));
+  references(0);  // now, while the first candidates compile
 }
 
 Trial Testbed::measure(const std::string& recipe, int kernel) {

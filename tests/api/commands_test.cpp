@@ -149,8 +149,8 @@ TEST_CASE("compile uses the database that is named or found, and warns of one th
   const Bindings window{{"KH", 3}, {"KW", 3}};
   const std::string untuned = api::compile(conv2d(), window).source;
   const std::string gpu = no_gpu() ? "some GPU" : open_cuda()->name();
-  store_tuning(database_of(gpu), gpu, conv2d_tuning(4096, 3, {"overlap_save:32x32"}), false);
-  CHECK(contains(api::compile(conv2d(), window).source, "overlap_save:32x32"));
+  store_tuning(database_of(gpu), gpu, conv2d_tuning(4096, 3, {"overlap_save:64x64"}), false);
+  CHECK(contains(api::compile(conv2d(), window).source, "overlap_save:64x64"));
 
   const std::filesystem::path other = database_of("another GPU");
   store_tuning(other, "another GPU", conv2d_tuning(4096, 3, {"overlap_save:32x64"}), false);
@@ -166,8 +166,8 @@ TEST_CASE("compile uses the database that is named or found, and warns of one th
 }
 
 TEST_CASE("compile takes a named variant, if its window can be served") {
-  CHECK(contains(api::compile(conv2d(), {}, {.variant = "overlap_save:32x32"}).source,
-                 "overlap_save:32x32"));
+  CHECK(contains(api::compile(conv2d(), {}, {.variant = "overlap_save:64x64"}).source,
+                 "overlap_save:64x64"));
   check_error(Fault::usage, "does not apply",
               [] { api::compile(conv2d(), {}, {.variant = "direct"}); });
   check_error(Fault::data, "no size named Q", [] { api::compile(conv2d(), {{"Q", 3}}); });

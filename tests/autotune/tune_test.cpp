@@ -87,11 +87,11 @@ Tuning record(std::int64_t side, const std::string& guards,
 
 TEST_CASE("the record of this size goes first, then a similar one, then the model") {
   const std::vector<Tuning> tunings{record(1000, "", {"general"}),
-                                    record(2000, "", {"overlap_save:32x32"})};
+                                    record(2000, "", {"overlap_save:64x64"})};
   CHECK(preferred(1000, tunings).ends_with("general* "));
   CHECK(preferred(1300, tunings).ends_with("general* "));
-  CHECK(preferred(1500, tunings).ends_with("overlap_save:32x32* "));
-  CHECK(preferred(8000, tunings).ends_with("overlap_save:32x32* "));
+  CHECK(preferred(1500, tunings).ends_with("overlap_save:64x64* "));
+  CHECK(preferred(8000, tunings).ends_with("overlap_save:64x64* "));
   CHECK(preferred(8100, tunings) == preferred(8100, {}));
   CHECK_FALSE(contains(preferred(1000, tunings, {.strict = true}), "*"));
 }
