@@ -1,0 +1,135 @@
+#include "cli/flag_values.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "compiler/support/error.hpp"
+
+namespace autogpu::cli {
+namespace {
+
+constexpr std::int64_t most_sweep_points = 10'000;
+constexpr double longest_budget_seconds = 365 * 24 * 3600;
+
+constexpr std::string_view size_form = "--size H=70,W=93, with whole numbers from 1";
+constexpr std::string_view sweep_form = "--sweep KH=KW=3:63:2, which is first:last:step";
+
+Error malformed(std::string_view text, std::string_view form) {
+  return {Fault::usage, fmt::format("cannot understand '{}'", text), fmt::format("write {}", form)};
+}
+
+Error repeated(std::string_view name) {
+  return {Fault::usage, fmt::format("{} is given twice", name)};
+}
+
+// The parts, without the spaces around them.
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts(1);
+  for (const char letter : text) {
+    if (letter == separator) {
+      parts.emplace_back();
+    } else if (letter != ' ' || !parts.back().empty()) {
+      parts.back() += letter;
+    }
+  }
+  for (std::string& part : parts) part.erase(part.find_last_not_of(' ') + 1);
+  return parts;
+}
+
+// "KH=KW=15" gives one value to several names.
+struct Chain {
+  std::string text;
+  std::string_view form;
+  std::vector<std::string> names;
+  std::string value;
+
+  [[nodiscard]] std::int64_t positive(const std::string& digits) const {
+    std::int64_t number = 0;
+    const char* last = digits.data() + digits.size();
+    const auto [end, failure] = std::from_chars(digits.data(), last, number);
+    if (failure != std::errc() || end != last || number < 1) throw malformed(text, form);
+    return number;
+  }
+
+  void bind(Bindings& sizes, std::int64_t number) const {
+    for (const std::string& name : names) {
+      if (name.empty()) throw malformed(text, form);
+      if (!sizes.emplace(name, number).second) throw repeated(name);
+    }
+  }
+};
+
+Chain parse_chain(const std::string& text, std::string_view form) {
+  std::vector<std::string> parts = split(text, '=');
+  if (parts.size() < 2) throw malformed(text, form);
+  return {text, form, {parts.begin(), parts.end() - 1}, parts.back()};
+}
+
+std::vector<Bindings> swept(const std::vector<Bindings>& points, const Chain& sweep) {
+  const std::vector<std::string> range = split(sweep.value, ':');
+  if (range.size() < 2 || range.size() > 3) throw malformed(sweep.text, sweep_form);
+  const std::int64_t first = sweep.positive(range[0]);
+  const std::int64_t last = sweep.positive(range[1]);
+  const std::int64_t step = range.size() == 3 ? sweep.positive(range[2]) : 1;
+  if (last < first) throw malformed(sweep.text, sweep_form);
+  const std::int64_t count = (last - first) / step + 1;
+  if (count > most_sweep_points / std::ssize(points)) {
+    throw Error(Fault::usage, fmt::format("a sweep may have at most {} points", most_sweep_points));
+  }
+  std::vector<Bindings> result;
+  for (const Bindings& point : points) {
+    for (std::int64_t i = 0; i < count; ++i)
+      sweep.bind(result.emplace_back(point), first + i * step);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> parse_assignments(const std::vector<std::string>& texts,
+                                                     std::string_view form) {
+  std::map<std::string, std::string> values;
+  for (const std::string& text : texts) {
+    const std::size_t sign = text.find('=');
+    if (sign == 0 || sign == text.npos || sign + 1 == text.size()) throw malformed(text, form);
+    const std::string name = text.substr(0, sign);
+    if (!values.emplace(name, text.substr(sign + 1)).second) throw repeated(name);
+  }
+  return values;
+}
+
+Bindings parse_sizes(const std::vector<std::string>& texts) {
+  Bindings sizes;
+  for (const std::string& text : texts) {
+    for (const std::string& part : split(text, ',')) {
+      const Chain chain = parse_chain(part, size_form);
+      chain.bind(sizes, chain.positive(chain.value));
+    }
+  }
+  return sizes;
+}
+
+std::vector<Bindings> parse_sweeps(const std::vector<std::string>& texts, const Bindings& sizes) {
+  std::vector<Bindings> points{sizes};
+  for (const std::string& text : texts) {
+    for (const std::string& part : split(text, ',')) {
+      points = swept(points, parse_chain(part, sweep_form));
+    }
+  }
+  return points;
+}
+
+std::chrono::duration<double> parse_duration(const std::string& text) {
+  const std::map<std::string, double> unit_seconds{{"ms", 1e-3}, {"", 1},     {"s", 1},
+                                                   {"m", 60},    {"min", 60}, {"h", 3600}};
+  double number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto unit = unit_seconds.find(end);
+  if (failure != std::errc() || unit == unit_seconds.end() || !(number >= 0)) {
+    throw malformed(text, "a time such as 90s, 5m or 1.5h");
+  }
+  return std::chrono::duration<double>(std::min(number * unit->second, longest_budget_seconds));
+}
+
+}  // namespace autogpu::cli

@@ -1,0 +1,197 @@
+// The grammar of the command line, and the exit status.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+
+#include "cli/commands.hpp"
+#include "compiler/support/error.hpp"
+
+namespace autogpu::cli {
+namespace {
+
+constexpr auto overview = R"(Examples:
+  autogpu tune conv2d.dsp image=photo.png kernel=blur.txt
+  autogpu compile conv2d.dsp -o conv2d.cu
+  autogpu run conv2d.dsp image=photo.png kernel=blur.txt -o out.npy
+
+`autogpu COMMAND --help` describes a command.
+Exit status: 0 done, 1 bad program or data, 2 bad usage, 3 device or internal fault.)";
+
+struct ProgramCommand {
+  const char* name;
+  void (*action)(const Request&);
+  const char* summary;
+  const char* examples;
+};
+
+constexpr ProgramCommand compile_command{
+    "compile", compile, "Write a program as a .cu and a .h file; needs no GPU", R"(Examples:
+  autogpu compile conv2d.dsp -o conv2d.cu
+  autogpu compile conv2d.dsp -o conv2d.cu --size KH=15,KW=15)"};
+
+constexpr ProgramCommand run_command{
+    "run", run, "Run a program on .npy files, PNG pictures or text tables", R"(Examples:
+  autogpu run conv2d.dsp image=photo.png kernel=blur.txt -o out.npy
+  autogpu run unsharp.dsp -D amount=3 image=photo.png kernel=blur.txt -o sharp.png
+  autogpu run edges.dsp image=photo.png -o strength=edges.png -o direction=angles.npy)"};
+
+constexpr ProgramCommand variants_command{
+    "variants", variants, "List the algorithms, with the rules that lead to them", R"(Examples:
+  autogpu variants conv2d.dsp --size H=4096,W=4096,KH=15,KW=15
+  autogpu variants conv2d.dsp image=photo.png kernel=blur.txt --json)"};
+
+constexpr ProgramCommand verify_command{
+    "verify", verify, "Compare every variant with the float64 reference", R"(Examples:
+  autogpu verify conv2d.dsp --size H=70,W=93,KH=5,KW=8
+  autogpu verify conv2d.dsp --size H=70,W=93 kernel=blur.txt --device emulator)"};
+
+constexpr ProgramCommand tune_command{
+    "tune", tune, "Find the fastest variant on this GPU, and remember it", R"(Examples:
+  autogpu tune conv2d.dsp image=photo.png kernel=blur.txt
+  autogpu tune conv2d.dsp --size H=4096,W=4096 --sweep KH=KW=3:63:2 --budget 5m)"};
+
+Error unavailable(const std::string& what) {
+  return {Fault::usage, what + " is not yet available"};
+}
+
+class Parser {
+ public:
+  Parser() {
+    request_.options.warn = [](const std::string& text) {
+      fmt::print(stderr, "warning: {}\n", text);
+    };
+    app_.footer(overview)->require_subcommand(0, 1);
+    app_.set_version_flag("--version", "autogpu " AUTOGPU_VERSION);
+    app_.get_formatter()->enable_footer_formatting(false);
+
+    CLI::App* compile = add_command(compile_command);
+    add_list(compile, "-o,--output", request_.outputs, "FILE.cu", "The .h is written beside it")
+        ->required();
+
+    CLI::App* run = add_arrays(add_command(run_command));
+    add_list(run, "-o,--output", request_.outputs, "[NAME=]FILE", "Where an output goes")
+        ->required();
+
+    add_arrays(add_command(variants_command));
+    add_arrays(add_command(verify_command));
+
+    CLI::App* tune = add_arrays(add_command(tune_command));
+    add_list(tune, "--sweep", request_.sweeps, "K=FIRST:LAST[:STEP]",
+             "Tune at each of these sizes");
+    tune->add_option("--budget", request_.budget, "Start no candidate after 90s, 5m, 1h...")
+        ->type_name("TIME");
+
+    add_database_commands();
+    add_unavailable(app_, "profile", "autogpu profile");
+    add_unavailable(app_, "doctor", "autogpu doctor");
+  }
+
+  // The chosen command runs as a callback, once the whole line has been accepted.
+  void parse_and_run(int count, char** arguments) {
+    try {
+      app_.parse(count, arguments);
+    } catch (const CLI::Success& help_or_version) {
+      app_.exit(help_or_version);
+      return;
+    } catch (const CLI::ParseError& error) {
+      const std::vector<CLI::App*> chosen = app_.get_subcommands();
+      throw Error(Fault::usage, error.what(),
+                  fmt::format("see `autogpu {}--help`",
+                              chosen.empty() ? "" : chosen.front()->get_name() + " "));
+    }
+    if (app_.get_subcommands().empty()) {
+      fmt::print(stderr, "{}", app_.help());
+      throw Error(Fault::usage, "no command was given");
+    }
+  }
+
+ private:
+  // An option that may be repeated, and takes one value each time.
+  static CLI::Option* add_list(CLI::App* command, const char* flags,
+                               std::vector<std::string>& values, const char* form,
+                               const char* meaning) {
+    return command->add_option(flags, values, meaning)->type_name(form)->allow_extra_args(false);
+  }
+
+  static void add_unavailable(CLI::App& parent, const char* name, const char* typed) {
+    parent.add_subcommand(name)->group("")->prefix_command()->callback(
+        [typed] { throw unavailable(typed); });
+  }
+
+  void add_shared_flags(CLI::App* command) {
+    api::Options& options = request_.options;
+    command
+        ->add_option("--device", options.device,
+                     "auto (a GPU, or else the cpu), cuda, cuda:N, cpu, emulator or reference")
+        ->type_name("NAME");
+    command->add_option("--db", options.database, "A tuning database, in place of the GPU's own")
+        ->type_name("PATH");
+    command->add_flag("--json", request_.json, "Print the result as JSON");
+    command
+        ->add_option_function<std::string>(
+            "--memory", [](const std::string&) { throw unavailable("--memory"); })
+        ->group("");
+  }
+
+  CLI::App* add_command(const ProgramCommand& about) {
+    CLI::App* command = app_.add_subcommand(about.name, about.summary)->footer(about.examples);
+    command->callback([this, action = about.action] { action(request_); });
+    command->add_option("program", request_.program, "A .dsp file")->required()->type_name("FILE");
+    add_list(command, "-D", request_.params, "NAME=VALUE", "Set a param");
+    add_list(command, "--size", request_.sizes, "H=70,W=93", "Set sizes");
+    command->add_option("--variant", request_.options.variant, "Use this one; see `variants`")
+        ->type_name("ID");
+    command->add_flag("--strict", request_.options.strict,
+                      "Bound each output's error by its own window, not by the whole input");
+    add_shared_flags(command);
+    return command;
+  }
+
+  CLI::App* add_arrays(CLI::App* command) {
+    command->add_option("arrays", request_.arrays, "Inputs and setups; a scalar may be a number")
+        ->type_name("NAME=FILE");
+    return command;
+  }
+
+  void add_database_commands() {
+    CLI::App* db = app_.add_subcommand("db", "Show what has been tuned")->require_subcommand(1);
+    CLI::App* list = db->add_subcommand("list", "List the winners in the tuning databases");
+    list->footer("Examples:\n  autogpu db list\n  autogpu db list --db tuned.sqlite --json");
+    list->callback([this] { list_databases(request_); });
+    add_shared_flags(list);
+    add_unavailable(*db, "export", "autogpu db export");
+    add_unavailable(*db, "import", "autogpu db import");
+  }
+
+  CLI::App app_{"Compiles signal-processing programs to tuned CUDA.", "autogpu"};
+  Request request_;
+};
+
+int report(const Error& error) {
+  std::string text = error.report();
+  if (!text.ends_with('\n')) text += '\n';
+  std::fputs(text.c_str(), stderr);
+  if (error.fault() == Fault::program || error.fault() == Fault::data) return 1;
+  return error.fault() == Fault::usage ? 2 : 3;
+}
+
+}  // namespace
+}  // namespace autogpu::cli
+
+int main(int count, char** arguments) {
+  using namespace autogpu;
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails, and is cleaned up
+  try {
+    cli::Parser().parse_and_run(count, arguments);
+    if (std::fflush(stdout) != 0) throw Error(Fault::data, "cannot write to standard output");
+    return 0;
+  } catch (const Error& error) {
+    return cli::report(error);
+  } catch (const std::bad_alloc&) {
+    return cli::report({Fault::device, "this machine has too little memory"});
+  } catch (const std::exception& error) {
+    return cli::report({Fault::internal, error.what()});
+  }
+}

@@ -1,0 +1,24 @@
+// A command line, sorted into its parts but not yet understood.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/options.hpp"
+
+namespace autogpu::cli {
+
+struct Request {
+  std::string program;
+  std::vector<std::string> arrays;   // NAME=FILE or NAME=NUMBER
+  std::vector<std::string> outputs;  // FILE or NAME=FILE
+  std::vector<std::string> params;   // NAME=VALUE
+  std::vector<std::string> sizes;    // H=70,W=93
+  std::vector<std::string> sweeps;   // KH=KW=3:63:2
+  std::optional<std::string> budget;
+  bool json = false;
+  api::Options options;
+};
+
+}  // namespace autogpu::cli

@@ -1,0 +1,155 @@
+"""The commands: what they do, what they print, and their exit statuses."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import signal
+
+ARRAYS = "image=photo.png kernel=blur.txt"
+SIZES = "--size H=20,W=33,KH=3,KW=4"
+
+
+def check_blurred(path):
+    photo, kernel = np.array(Image.open("photo.png"), float), np.loadtxt("blur.txt")
+    bound = 1e-5 * np.abs(kernel).sum() * photo.max()
+    expected = signal.convolve(photo, kernel, "same")
+    np.testing.assert_allclose(np.load(path), expected, rtol=0, atol=bound)
+
+
+@pytest.mark.parametrize("device", ["emulator", pytest.param("auto", marks=pytest.mark.gpu)])
+def test_tune_compile_and_run_a_photograph(autogpu, device):
+    if device == "emulator":
+        Image.open("photo.png").crop((200, 100, 270, 150)).save("photo.png")
+    budget = "0s" if device == "emulator" else "5s"
+    run = f"run conv2d.dsp {ARRAYS} -o out.npy --device {device}"
+
+    [tuning] = autogpu.json(f"tune conv2d.dsp {ARRAYS} --device {device} --budget {budget}")
+    assert tuning["window"] == [15, 15]
+    assert tuning["ms"] == min(t["ms"] for t in tuning["trials"] if t["status"] == "timed")
+    assert {t["status"] for t in tuning["trials"]} == {"timed"}
+
+    autogpu(f"compile conv2d.dsp -o conv2d.cu --device {device}")
+    subprocess.run(["nvcc", "-c", "conv2d.cu"], check=True)
+
+    assert f"{tuning['variant']} (tuned)" in autogpu(run).stderr
+    check_blurred("out.npy")
+
+    [database] = autogpu.json("db list")
+    assert [row["variant"] for row in database["tunings"]] == [tuning["variant"]]
+    assert Path(database["path"]).is_relative_to(os.environ["XDG_DATA_HOME"])
+    assert tuning["variant"] in autogpu("db list").stdout
+
+
+def test_run_says_what_it_did(autogpu):
+    report = autogpu.json(f"run conv2d.dsp {ARRAYS} -o out.npy")
+    assert report["device"] in ("cpu", "cuda:0")
+    assert report["outputs"] == [
+        {"name": "out", "file": "out.npy", "type": "f32", "shape": [512, 512]}
+    ]
+    check_blurred("out.npy")
+
+
+def test_scalars_params_and_sizes_reach_the_program(autogpu):
+    Path("p.dsp").write_text(
+        "param taps = [1, 1]\ninput gain: f32\ninput x: f32[N]\n"
+        "output y = gain * conv(x, taps, mode=full)\n"
+    )
+    Path("x.txt").write_text("1 2")
+    result = autogpu("run -o y.txt p.dsp -D taps=[1,10,100] gain=-2.5 --device cpu x=x.txt")
+    assert np.loadtxt("y.txt").tolist() == [-2.5, -30, -300, -500]
+    assert "ran on cpu" in result.stderr
+    assert "(not tuned)" in result.stderr
+
+
+def test_compile_writes_the_header_beside_the_source(autogpu):
+    Path("made").mkdir()
+    report = autogpu.json("compile conv2d.dsp -o made/blur.cu --size KH=KW=5")
+    assert report == {"source": "made/blur.cu", "header": "made/blur.h"}
+    assert "__global__" in Path("made/blur.cu").read_text()
+    assert "conv2d_create" in Path("made/blur.h").read_text()
+
+
+def test_every_listed_variant_can_be_chosen(autogpu):
+    Image.open("photo.png").crop((200, 100, 270, 150)).save("photo.png")
+    variants = autogpu.json(f"variants conv2d.dsp {ARRAYS}")
+    assert "general" in [variant["id"] for variant in variants]
+    for variant in variants:
+        assert list(variant) == ["id", "family", "rules", "formula", "kernels"]
+    for name in {variant["family"]: variant["id"] for variant in variants}.values():
+        report = autogpu.json(f"run conv2d.dsp {ARRAYS} -o out.npy --device cpu --variant", name)
+        assert report["variant"] == name
+        check_blurred("out.npy")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_verify_covers_the_listed_variants(autogpu, device):
+    results = autogpu.json(f"verify conv2d.dsp {SIZES} --device {device}")
+    assert all(result["passed"] for result in results)
+    listed = autogpu.json(f"variants conv2d.dsp {SIZES}")
+    assert {result["id"] for result in results} == {variant["id"] for variant in listed}
+
+
+def test_a_sweep_includes_its_end(autogpu):
+    line = "tune conv1d.dsp --size N=50 --sweep K=3:5:2 --variant general --budget 0"
+    autogpu(f"{line} --device emulator --db sweep.sqlite")
+    [database] = autogpu.json("db list --db sweep.sqlite")
+    assert sorted(row["window"] for row in database["tunings"]) == [[3], [5]]
+    assert autogpu.json("db list") == []
+
+
+@pytest.mark.parametrize("command", ["", "compile", "run", "variants", "verify", "tune", "db list"])
+def test_help_has_examples(autogpu, command):
+    assert f"Examples:\n  autogpu {command}" in autogpu(f"{command} --help").stdout
+
+
+def test_a_mistake_shows_its_place(autogpu):
+    Path("bad.dsp").write_text("input x: f32[N]\noutput y = x + z\n")
+    autogpu.fails("compile bad.dsp -o bad.cu", 1, "bad.dsp:2:16: error: ", "y = x + z\n", "^")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "phrase"),
+    [
+        ("compile absent.dsp -o a.cu", 1, "absent.dsp"),
+        ("compile conv2d.dsp -o no/a.cu", 1, "no/a.cu: its folder does not exist"),
+        (f"run conv2d.dsp {ARRAYS} --size H=3 -o a.npy", 1, "photo.png does not fit"),
+        (f"run conv2d.dsp {ARRAYS} -o no/a.npy --device cuda", 1, "its folder does not exist"),
+        ("", 2, "no command"),
+        ("frobnicate", 2, "frobnicate"),
+        ("db", 2, "autogpu db --help"),
+        ("compile conv2d.dsp", 2, "--output is required"),
+        ("compile conv2d.dsp -o conv2d.dsp", 2, "ends in .cu"),
+        ("compile conv2d.dsp -o a.cu --fast", 2, "--fast"),
+        ("compile conv2d.dsp -o a.cu --size K=3", 2, "it has H, W, KH, KW"),
+        ("compile conv2d.dsp -o a.cu --size KH=0", 2, "'KH=0'"),
+        ("compile conv2d.dsp -o a.cu --size KH=3,KH=5", 2, "KH is given twice"),
+        ("compile conv2d.dsp -o a.cu -D sigma", 2, "-D NAME=VALUE"),
+        ("run conv2d.dsp photo.png -o a.npy", 2, "NAME=FILE"),
+        ("run conv2d.dsp image=photo.png -o a.npy", 2, "add kernel=FILE"),
+        ("run conv2d.dsp picture=photo.png -o a.npy", 2, "it has image, kernel"),
+        (f"run conv2d.dsp {ARRAYS} -o a.jpg", 2, "a.jpg has no known extension"),
+        (f"run conv2d.dsp {ARRAYS} -o result=a.npy", 2, "no output named 'result'"),
+        (f"run conv2d.dsp {ARRAYS} -o a.npy --device gpu", 2, "gpu"),
+        (f"run conv2d.dsp {ARRAYS} -o a.npy --variant magic", 2, "magic"),
+        ("run edges.dsp image=photo.png -o a.npy", 2, "-o strength=FILE -o direction=FILE"),
+        ("run edges.dsp image=photo.png -o strength=a.npy -o direction=a.npy", 2, "two outputs"),
+        ("variants conv2d.dsp --size H=9,W=9", 2, "no size is given for KH, KW"),
+        (f"tune conv2d.dsp {SIZES} --budget soon", 2, "'soon'"),
+        ("tune conv1d.dsp --size N=9 --sweep K=5:3", 2, "'K=5:3'"),
+        ("tune conv1d.dsp --size N=9 --sweep K=1:999999999999", 2, "at most 10000 points"),
+        ("profile conv2d.dsp --html a.html", 2, "not yet available"),
+        ("doctor", 2, "not yet available"),
+        ("db export a.sqlite", 2, "not yet available"),
+        ("db import a.sqlite", 2, "not yet available"),
+        (f"run conv2d.dsp {ARRAYS} -o a.npy --memory 2G", 2, "not yet available"),
+        (f"run conv2d.dsp {ARRAYS} -o a.npy --device cuda", 3, "GPU"),
+        (f"tune conv2d.dsp {ARRAYS}", 3, "GPU"),
+    ],
+)
+def test_failure_has_its_status_and_cause(autogpu, monkeypatch, line, status, phrase):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    autogpu.fails(line, status, phrase)

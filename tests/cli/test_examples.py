@@ -1,0 +1,59 @@
+"""Every program in examples/, against SciPy."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import ndimage, signal
+
+SLOPE = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
+
+
+def convolved(x, kernel):
+    return {"out": signal.convolve(x, kernel, "same", "direct")}
+
+
+def filter_bank(image, bank):
+    return {"responses": [ndimage.correlate(image, kernel, mode="nearest") for kernel in bank]}
+
+
+def unsharp(image, kernel):
+    return {"sharp": image + 1.5 * (image - ndimage.convolve(image, kernel, mode="reflect"))}
+
+
+def edges(image):
+    gx, gy = (ndimage.correlate(image, k, mode="nearest") for k in (SLOPE, SLOPE.T))
+    return {"strength": np.hypot(gx, gy), "direction": np.arctan2(gy, gx)}
+
+
+EXAMPLES = {
+    "conv1d": (convolved, {"signal": [101], "kernel": [8]}),
+    "conv2d": (convolved, {"image": [23, 37], "kernel": [4, 5]}),
+    "conv3d": (convolved, {"volume": [7, 9, 11], "kernel": [3, 2, 3]}),
+    "conv2d_batch": (lambda x, k: convolved(x, k[None]), {"images": [3, 9, 11], "kernel": [3, 4]}),
+    "filter_bank": (filter_bank, {"image": [13, 17], "bank": [4, 3, 5]}),
+    "unsharp": (unsharp, {"image": [13, 17], "kernel": [5, 3]}),
+    "edges": (edges, {"image": [13, 17]}),
+}
+
+NAMES = sorted(path.stem for path in (Path(__file__).parents[2] / "examples").glob("*.dsp"))
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "device", ["reference", "cpu", "emulator", pytest.param("cuda", marks=pytest.mark.gpu)]
+)
+def test_example_agrees_with_scipy(autogpu, name, device):
+    judge, shapes = EXAMPLES[name]
+    random = np.random.default_rng(1)
+    arrays = {key: random.random(shape, np.float32) for key, shape in shapes.items()}
+    for key, array in arrays.items():
+        np.save(key, array)
+    expected = judge(*(array.astype(float) for array in arrays.values()))
+
+    files = [f"{key}={key}.npy" for key in arrays] + [f"-o{key}={key}.npy" for key in expected]
+    autogpu(f"run {name}.dsp --device {device}", *files)
+    for key, values in expected.items():
+        result = np.load(f"{key}.npy")
+        assert (result.dtype, result.shape) == (np.float32, np.shape(values))
+        np.testing.assert_allclose(result, values, rtol=0, atol=1e-5 * np.abs(values).max())
