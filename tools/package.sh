@@ -36,7 +36,7 @@ make_package() {
   rm -rf "$package"
   mkdir -p "$package"/{bin,lib}
   bundle "$package" bin build/bin/*
-  tar --create --exclude={'*.cpp','*.hpp',CMakeLists.txt,__pycache__,tests/dev} \
+  tar --create --exclude={'*.cpp','tests/*.hpp',CMakeLists.txt,__pycache__,tests/dev} \
     LICENSE pyproject.toml bench docs examples rewrite-rules tests | tar --extract -C "$package"
   cp tools/run-tests "$package"
   echo "The package is in $root/$package ($(du -sh "$package" | cut -f 1))"

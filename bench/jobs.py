@@ -1,0 +1,19 @@
+"""The jobs of the speed suite, which jobs.json lists."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    program: str  # in examples/, with one f32 input, one kernel and one output
+    data: dict[str, int]  # the input's sizes, in order
+    window: dict[str, int]  # the kernel's
+    target_ms: float  # on an H100
+    first_mark_ms: float  # a step on the way to the target
+
+
+def load_jobs(path: Path) -> list[Job]:
+    return [Job(name, **fields) for name, fields in json.loads(path.read_text()).items()]

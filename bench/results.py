@@ -1,0 +1,77 @@
+"""The file of results, and its table."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jobs import Job
+
+type Record = dict[str, Any]
+
+LIBRARY_KEYS = ("library_ms", "library", "libraries")
+
+
+def write_json(path: Path, content: Record) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + ".partial")
+    partial.write_text(json.dumps(content, indent=1) + "\n")
+    partial.replace(path)
+
+
+class Results:
+    """Merges into the file, and saves at every change, so that a run that is cut short counts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.content: Record = json.loads(path.read_text()) if path.exists() else {"jobs": {}}
+        self.jobs: dict[str, Record] = self.content["jobs"]
+
+    def add_job(self, name: str, gpu: str | None, record: Record) -> None:
+        """Replaces all of a job's figures but the libraries'."""
+        if gpu and self.content.setdefault("gpu", gpu) != gpu:
+            raise SystemExit(f"{self.path} is for {self.content['gpu']}, not {gpu}; use --output")
+        old = self.jobs.get(name, {})
+        kept = {key: old[key] for key in LIBRARY_KEYS if key in old}
+        self.jobs[name] = record | kept | {"library_in_same_run": False}
+        write_json(self.path, self.content)
+
+    def add_libraries(self, name: str, libraries: dict[str, Record]) -> None:
+        timed = {library: row["ms"] for library, row in libraries.items() if "ms" in row}
+        if not timed:
+            return
+        best = min(timed, key=timed.__getitem__)
+        if name == "copy":
+            self.content["copy_ms"] = timed[best]
+        else:
+            figures = {"library_ms": timed[best], "library": best, "libraries": libraries}
+            self.jobs[name] |= figures | {"library_in_same_run": True}
+        write_json(self.path, self.content)
+
+    def add_emitted(self, name: str, record: Record) -> None:
+        self.jobs[name] |= {f"emitted_{key}": value for key, value in record.items()}
+        write_json(self.path, self.content)
+
+
+def has_failed(record: Record) -> bool:
+    return "error" in record or "emitted_error" in record
+
+
+def verdict(job: Job, record: Record) -> str:
+    if has_failed(record):
+        return "FAILED"
+    if record["ms"] > min(job.first_mark_ms, record.get("library_ms", job.first_mark_ms)):
+        return "SLOW"
+    return "target" if record["ms"] <= job.target_ms else "mark"
+
+
+def table_row(job: Job, record: Record) -> str:
+    times = [record.get(key) for key in ("ms", "untuned_ms", "emitted_ms", "library_ms")]
+    cells = "".join(f"{ms:9.4f}" if ms else f"{'-':>9}" for ms in [*times, job.first_mark_ms])
+    megabytes = record.get("extra_bytes", 0) / 1e6
+    note = record.get("error") or record.get("emitted_error") or record["variant"]
+    return f"{job.name:16}{cells}{megabytes:9.1f}  {verdict(job, record):8}{note[:160]}"
+
+
+def table_heading() -> str:
+    columns = ("ms", "untuned", "emitted", "library", "mark", "extra MB")
+    return f"{'job':16}{''.join(f'{column:>9}' for column in columns)}  {'reaches':8}variant"
