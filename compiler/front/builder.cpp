@@ -56,6 +56,12 @@ double cost_of(const Value& node) {
   return elements * (1 + fixed_count(node.operand(1).shape()).value() / 16);
 }
 
+// The number of elements, leaving out empty axes: loops over the others still take their time.
+std::int64_t loop_count(Extents shape) {
+  std::erase(shape, 0);
+  return element_count(shape);
+}
+
 [[noreturn]] void reject_unfoldable(const Value& value, const Span& span) {
   if (value.phase() == Phase::compile) {
     fail(span, "this value is too large to compute at compile time",
@@ -200,7 +206,7 @@ void Builder::admit(const Size& size, const Span& span) {
 void Builder::admit(const Object& result, const Span& span) {
   if (const auto* integers = result.as<Integers>()) {
     check_rank(integers->shape.size(), span);
-    spend(std::ssize(integers->elements) / elements_per_step, span);
+    spend(loop_count(integers->shape) / elements_per_step, span);
   } else if (const auto* array = result.as<Array>()) {
     check_rank(array->value.rank(), span);
     for (const Size& extent : array->value.shape()) admit(extent, span);

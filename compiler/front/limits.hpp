@@ -13,7 +13,7 @@ inline constexpr int nesting = 200;      // of brackets, defs, prefix operators,
 inline constexpr int chain = 1000;       // the depth of one expression, as in a + b + ...
 
 inline constexpr int calls = 500;               // of defs, in progress at once
-inline constexpr int evaluation_depth = 2500;   // expressions in progress, over all those calls
+inline constexpr int evaluation_depth = 1600;   // expressions in progress, over all those calls
 inline constexpr std::int64_t steps = 1000000;  // see Builder::spend
 inline constexpr int tuple_depth = 16;
 

@@ -117,6 +117,10 @@ class ProgramReader {
 
   // A name that stands alone as an extent, and that the program has not defined, is a new size.
   void introduce_size(const Expression& extent) {
+    if (extent.kind == Expression::Kind::slice || extent.kind == Expression::Kind::ellipsis ||
+        extent.text == "None") {
+      fail(extent.span, "expected an extent", "name each size, as in f32[H, W]");
+    }
     if (extent.kind != Expression::Kind::name || scope_.binds(extent.text)) return;
     if (const auto later = module_.definitions.find(extent.text);
         later != module_.definitions.end()) {
@@ -130,9 +134,6 @@ class ProgramReader {
   }
 
   Size declared_extent(const Expression& extent, const Name& array) {
-    if (extent.kind == Expression::Kind::slice || extent.kind == Expression::Kind::ellipsis) {
-      fail(extent.span, "expected an extent", "name each size, as in f32[H, W]");
-    }
     const std::vector<Name> unbound = interpreter_.unbound_names(extent, scope_);
     if (!unbound.empty()) {
       fail(unbound[0].span, fmt::format("unknown size '{}'", unbound[0].text),

@@ -103,6 +103,7 @@ TEST_CASE("errors in names and statements") {
       {"input y: 3", "3:10: error: expected an element type, but this is the integer 3"},
       {"input y: f32[2 * N]", "3:18: error: unknown size 'N'"},
       {"input y: f32[0]", "3:14: error: the extent 0 of 'y' is less than 1"},
+      {"input y: f32[None]", "3:14: error: expected an extent"},
       {"input y: f32[:]", "3:14: error: expected an extent"},
       {"input y: f32[1, 1, 1, 1, 1, 1, 1]", "3:13: error: an array has at most 6 axes"},
       {"require 1 > 2", "3:11: error: the requirement 1 > 2 is not met"},

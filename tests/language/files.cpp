@@ -156,6 +156,7 @@ TEST_CASE("what is past a limit is refused") {
       {y + "f(1)\ndef f(t) = f((t, t))", "tuples and lists nest more than 16 deep"},
       {y + "f([0.5])\ndef f(t) = f(concat(t, t))", "overflows"},
       {y + "unstack(zeros(10^9))[0]", steps},
+      {y + "(arange(0) + arange(60000)[:, None] + arange(60000)[:, None, None])[:]", steps},
       {y + "1 if sum(zeros([10^9])) > 0 else 2", "too large to compute at compile time"},
       {y + "zeros(arange(10^9))", "too large to compute at compile time"},
       {y + "(A + B + C + D)^1000", "grows past 4000 characters"},
