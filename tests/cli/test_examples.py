@@ -18,7 +18,8 @@ def filter_bank(image, bank):
 
 
 def unsharp(image, kernel):
-    return {"sharp": image + 1.5 * (image - ndimage.convolve(image, kernel, mode="reflect"))}
+    blurred = ndimage.convolve(image, kernel, mode="reflect")
+    return {"sharp": np.clip(image + 1.5 * (image - blurred), 0, 255)}
 
 
 def edges(image):
@@ -46,7 +47,7 @@ NAMES = sorted(path.stem for path in (Path(__file__).parents[2] / "examples").gl
 def test_example_agrees_with_scipy(autogpu, name, device):
     judge, shapes = EXAMPLES[name]
     random = np.random.default_rng(1)
-    arrays = {key: random.random(shape, np.float32) for key, shape in shapes.items()}
+    arrays = {key: random.random(shape, np.float32) - 0.5 for key, shape in shapes.items()}
     for key, array in arrays.items():
         np.save(key, array)
     expected = judge(*(array.astype(float) for array in arrays.values()))
