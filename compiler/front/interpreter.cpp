@@ -75,12 +75,12 @@ Signature signature_of(const Statement& def) {
 
 }  // namespace
 
-const Span& Interpreter::place(const Span& span, const Scope& scope) {
-  return scope.call_site_.file ? scope.call_site_ : span;
+const Span& Interpreter::place(const Expression& expression, const Scope& scope) {
+  return scope.call_site_.file ? scope.call_site_ : expression.span;
 }
 
 void Interpreter::execute(const Statement& statement, Scope& scope) {
-  builder_.spend(std::ssize(statement.names), place(statement.span, scope));
+  builder_.spend(std::ssize(statement.names), place(statement.value, scope));
   if (statement.kind == Statement::Kind::def) {
     scope.bind(statement.names[0], Closure{&statement, &scope});
   } else if (statement.kind == Statement::Kind::require) {
@@ -121,7 +121,7 @@ void Interpreter::require(const Statement& statement, Scope& scope) {
 }
 
 Object Interpreter::evaluate(const Expression& expression, Scope& scope) {
-  const Span& span = place(expression.span, scope);
+  const Span& span = place(expression, scope);
   const Level level(depth_, limit::evaluation_depth, "expressions and calls", span);
   builder_.spend(1, span);
   try {
@@ -141,9 +141,9 @@ Object Interpreter::dispatch(const Expression& expression, Scope& scope) {
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.kind) {
     case Kind::number:
-      return number_object(expression.text, place(expression.span, scope));
+      return number_object(expression.text, place(expression, scope));
     case Kind::name:
-      return look_up({expression.text, place(expression.span, scope)}, scope);
+      return look_up({expression.text, place(expression, scope)}, scope);
     case Kind::operation:
       return operation(expression, scope);
     case Kind::comparison:
@@ -160,15 +160,15 @@ Object Interpreter::dispatch(const Expression& expression, Scope& scope) {
 }
 
 Argument Interpreter::argument(const Expression& expression, Scope& scope) {
-  return {evaluate(expression, scope), place(expression.span, scope)};
+  return {evaluate(expression, scope), place(expression, scope)};
 }
 
 Size Interpreter::size(const Expression& expression, Scope& scope) {
-  return builder_.to_size(evaluate(expression, scope), place(expression.span, scope));
+  return builder_.to_size(evaluate(expression, scope), place(expression, scope));
 }
 
 Object Interpreter::sequence(const Expression& expression, Scope& scope) {
-  const Span& span = place(expression.span, scope);
+  const Span& span = place(expression, scope);
   if (expression.kind == Kind::range) {
     const Size first = size(expression.operands[0], scope);
     return arange(builder_, first, size(expression.operands[1], scope) + 1, 1, true, span);
@@ -182,7 +182,7 @@ Object Interpreter::sequence(const Expression& expression, Scope& scope) {
 
 Object Interpreter::operation(const Expression& expression, Scope& scope) {
   const std::string& symbol = expression.text;
-  const Span& span = place(expression.span, scope);
+  const Span& span = place(expression, scope);
   if (symbol == "and" || symbol == "or" || symbol == "not") return logical(expression, scope);
   if (symbol == "-" && expression.operands.size() == 1 &&
       expression.operands[0].kind == Kind::number) {
@@ -209,11 +209,11 @@ Object Interpreter::logical(const Expression& expression, Scope& scope) {
                         word == "and"  ? "&"
                         : word == "or" ? "|"
                                        : "~",
-                        std::move(operands), place(expression.span, scope));
+                        std::move(operands), place(expression, scope));
 }
 
 Object Interpreter::comparison(const Expression& expression, Scope& scope) {
-  const Span& span = place(expression.span, scope);
+  const Span& span = place(expression, scope);
   std::vector<Argument> operands;
   operands.reserve(expression.operands.size());
   for (const Expression& operand : expression.operands)
@@ -239,11 +239,11 @@ Object Interpreter::indexed(const Expression& expression, Scope& scope) {
   for (std::size_t i = 1; i < expression.operands.size(); ++i) {
     indices.push_back(index(expression.operands[i], scope));
   }
-  return subscript(builder_, object, std::move(indices), place(expression.span, scope));
+  return subscript(builder_, object, std::move(indices), place(expression, scope));
 }
 
 Index Interpreter::index(const Expression& item, Scope& scope) {
-  const Span& span = place(item.span, scope);
+  const Span& span = place(item, scope);
   if (item.kind == Kind::ellipsis) return {.kind = Index::Kind::ellipsis, .span = span};
   if (item.kind == Kind::slice) {
     const auto bound = [&](const Expression& part) -> std::optional<Size> {
@@ -268,7 +268,7 @@ Index Interpreter::index(const Expression& item, Scope& scope) {
 }
 
 Object Interpreter::call(const Expression& expression, Scope& scope) {
-  const Span& span = place(expression.span, scope);
+  const Span& span = place(expression, scope);
   const Object callee = evaluate(expression.operands[0], scope);
   const std::string* builtin = builtin_name(callee, span);
   std::vector<Argument> arguments;
@@ -288,7 +288,7 @@ Argument Interpreter::keyword_argument(const Expression& keyword, const Object& 
   const Expression& value = keyword.operands[0];
   Argument result = argument(value, scope);
   result.keyword = keyword.text;
-  result.keyword_span = place(keyword.span, scope);
+  result.keyword_span = place(keyword, scope);
   const auto* def = callee.as<Closure>();
   const bool is_library = def == nullptr || def->scope->module_ == &standard_library();
   const bool needs_word =

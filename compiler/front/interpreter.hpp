@@ -78,7 +78,7 @@ class Interpreter {
   [[nodiscard]] Audience audience_in(const Scope& scope) const;
 
   // In interpreter.cpp
-  static const Span& place(const Span& span, const Scope& scope);
+  static const Span& place(const Expression& expression, const Scope& scope);
   void assign(const Statement& statement, Scope& scope);
   void require(const Statement& statement, Scope& scope);
   Object dispatch(const Expression& expression, Scope& scope);

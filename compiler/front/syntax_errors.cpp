@@ -159,6 +159,7 @@ void reject_syntax(const Obstacle& obstacle) {
   if (expected.contains("NUMBER")) reject(obstacle, "a value", hint_for(obstacle));
   if (expected.contains("NAME")) reject(obstacle, "a name", hint_for(obstacle));
   std::vector<std::string> choices;
+  choices.reserve(expected.size());
   for (const std::string& token : expected) choices.push_back(spoken(token));
   if (choices.size() > 3) {
     fail(obstacle.found.span, "did not expect " + found_text(obstacle), hint_for(obstacle));
