@@ -16,22 +16,6 @@
   return root;
 }
 
-template <int I>
-struct Constant {
-  static constexpr int value = I;
-};
-
-// Calls body(Constant<First>{}), ..., body(Constant<End - 1>{}).
-template <int First, int End, class Body>
-__device__ __forceinline__ void for_each_constant(Body body) {
-  if constexpr (End - First == 1) {
-    body(Constant<First>{});
-  } else {
-    for_each_constant<First, (First + End) / 2>(body);
-    for_each_constant<(First + End) / 2, End>(body);
-  }
-}
-
 // a, b = a + w b, a - w b, where w = exp(2 pi i Numerator / Denominator). With the larger part of w
 // factored out, that takes six fused multiply-adds.
 template <int Numerator, int Denominator, class T>
@@ -51,6 +35,18 @@ __device__ __forceinline__ void butterfly(Complex<T>& a, Complex<T>& b) {
   a = sum;
 }
 
+// Joins the transforms of the even and the odd samples, from frequency K on.
+template <int Sign, int Quarters, int K, int N, class T>
+__device__ __forceinline__ void join(Complex<T> (&x)[N], const Complex<T> (&even)[N / 2],
+                                     const Complex<T> (&odd)[N / 2]) {
+  if constexpr (K < N / 2) {
+    x[K] = even[K];
+    x[K + N / 2] = odd[K];
+    butterfly<Sign * (4 * K - Quarters), 4 * N>(x[K], x[K + N / 2]);
+    join<Sign, Quarters, K + 1>(x, even, odd);
+  }
+}
+
 // x[k] = sum over n of x[n] exp(Sign 2 pi i n (k - Quarters / 4) / N), by decimation in time.
 template <int Sign, int Quarters, int N, class T>
 __device__ __forceinline__ void dft(Complex<T> (&x)[N]) {
@@ -64,21 +60,16 @@ __device__ __forceinline__ void dft(Complex<T> (&x)[N]) {
     }
     dft<Sign, Quarters>(even);
     dft<Sign, Quarters>(odd);
-    for_each_constant<0, N / 2>([&](auto index) {
-      constexpr int k = decltype(index)::value;
-      x[k] = even[k];
-      x[k + N / 2] = odd[k];
-      butterfly<Sign * (4 * k - Quarters), 4 * N>(x[k], x[k + N / 2]);
-    });
+    join<Sign, Quarters, 0>(x, even, odd);
   }
 }
 
 // x[n] *= exp(-2 pi i n / 4 N), which undoes the quarter by which a forward transform was shifted.
-template <int N, class T>
+template <int From = 1, int N, class T>
 __device__ __forceinline__ void untwist(Complex<T> (&x)[N]) {
-  for_each_constant<1, N>([&](auto index) {
-    constexpr int n = decltype(index)::value;
-    constexpr Complex<double> w = root_of_unity(-n, 4 * N);
-    x[n] = x[n] * Complex<T>{T(w.re), T(w.im)};
-  });
+  if constexpr (From < N) {
+    constexpr Complex<double> w = root_of_unity(-From, 4 * N);
+    x[From] = x[From] * Complex<T>{T(w.re), T(w.im)};
+    untwist<From + 1>(x);
+  }
 }
