@@ -8,6 +8,7 @@
 #include "api/backend.hpp"
 #include "api/choices.hpp"
 #include "autotune/preferences.hpp"
+#include "autotune/workload.hpp"
 
 namespace autogpu::api {
 namespace {
@@ -17,16 +18,27 @@ struct Decision {
   bool tuned = false;
 };
 
+std::vector<Tuning> tunings_for(const std::string& gpu, const Options& options) {
+  return read_or_warn(database_path(options, gpu), gpu, options)
+      .value_or(DatabaseContents{})
+      .tunings;
+}
+
+// The model is of a GPU, but for large windows any of its choices beats the cpu's plain sum.
+bool worth_rewriting(const Value& region, const Backend& backend) {
+  constexpr std::int64_t many_taps = 512;
+  return backend.precision == Precision::declared &&
+         product(window_of(region)).evaluate({}) >= many_taps;
+}
+
 Decision decide(const SizedProblem& problem, const Backend& backend, const Options& options) {
   if (options.variant)
     return {named_choices(parse_recipe(*options.variant), problem, backend.codegen)};
-  if (!backend.device) return {};
-
-  const std::string& gpu = backend.device->name();
   const std::vector<Tuning> tunings =
-      read_or_warn(database_path(options, gpu), gpu, options).value_or(DatabaseContents{}).tunings;
-  Decision decision{.tuned = !problem.regions.empty()};
+      backend.device ? tunings_for(backend.device->name(), options) : std::vector<Tuning>{};
+  Decision decision{.tuned = backend.device && !problem.regions.empty()};
   for (const Value& region : problem.regions) {
+    if (!backend.device && !worth_rewriting(region, backend)) continue;
     for (const Preference& preference :
          preferences(region, problem.arguments.sizes, tunings, backend.codegen)) {
       if (preference.guard && guards_holding({*preference.guard}, problem.arguments).empty())

@@ -75,7 +75,7 @@ std::vector<Tuning> tune(const Problem& problem, const Options& options,
                       .ordinal = device.ordinal.value_or(0),
                       .codegen = backend.codegen,
                       .progress = tuning.progress};
-  if (context.device == DeviceKind::cuda) context.workers.patience = std::chrono::minutes(2);
+  if (context.device == DeviceKind::cuda) context.workers.patience = std::chrono::minutes(1);
   const std::vector<Situation> all = situations(sized, backend.codegen);
   if (options.variant) {
     context.only = parse_recipe(*options.variant);

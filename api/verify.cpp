@@ -57,13 +57,15 @@ DataSet make_data_set(const SizedProblem& problem, const Tensors& setups, DataPa
   return data;
 }
 
-Verdict check(const Backend& backend, const autogpu::Plan& plan, const Arguments& arguments,
-              const Judge& judge) {
+// A variant that does not compile is wrong. After a device's fault, no other could be trusted.
+Verdict check(const Backend& backend, const std::string& id, const autogpu::Plan& plan,
+              const Arguments& arguments, const Judge& judge) {
   try {
     return judge.verdict(Runner(backend, plan, arguments).run(arguments.arrays));
   } catch (const Error& error) {
-    if (error.fault() != Fault::internal) throw;
-    return {std::numeric_limits<double>::infinity(), error.what()};
+    if (error.fault() == Fault::internal)
+      return {std::numeric_limits<double>::infinity(), error.what()};
+    throw Error(error.fault(), "in the variant " + id + ": " + error.what(), error.hint());
   }
 }
 
@@ -102,7 +104,8 @@ std::vector<Verification> verify(const Problem& problem, const Options& options)
       for (std::size_t i = 0; i < subjects.size(); ++i) {
         if (!here(subjects[i])) continue;
         record(reports,
-               {subjects[i].id, check(backend, plans[i], data.arguments, judge), data.name});
+               {subjects[i].id, check(backend, subjects[i].id, plans[i], data.arguments, judge),
+                data.name});
       }
       if (data.name != name_of(pattern)) break;  // no array was made, so all patterns are alike
     }

@@ -36,14 +36,14 @@ std::string line_of(const json& object) {
 
 }  // namespace
 
-std::string encode(const Request& request) {
+std::string encode(const WorkerRequest& request) {
   if (const auto* compile = std::get_if<CompileRequest>(&request))
     return line_of({{"compile", *compile}});
   if (const auto* job = std::get_if<Job>(&request)) return line_of({{"job", *job}});
   return line_of({{"trial", std::get<TrialRequest>(request)}});
 }
 
-Request decode_request(const std::string& line) {
+WorkerRequest decode_request(const std::string& line) {
   const json object = json::parse(line);
   if (object.contains("compile")) return object.at("compile").get<CompileRequest>();
   if (object.contains("job")) return object.at("job").get<Job>();

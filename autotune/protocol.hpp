@@ -23,10 +23,10 @@ struct TrialRequest {
   bool check = true;
 };
 
-using Request = std::variant<CompileRequest, Job, TrialRequest>;
+using WorkerRequest = std::variant<CompileRequest, Job, TrialRequest>;
 
-std::string encode(const Request& request);
-Request decode_request(const std::string& line);
+std::string encode(const WorkerRequest& request);
+WorkerRequest decode_request(const std::string& line);
 
 // Every answer is a Trial; `timed` means that the request succeeded.
 std::string encode(const Trial& answer);

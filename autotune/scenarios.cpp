@@ -23,28 +23,45 @@ std::set<std::string> window_symbols(const Value& region) {
 
 bool has_open_window(const Value& region) { return !window_symbols(region).empty(); }
 
-// `known`, and for all other sizes the least one value at which the region has `count` elements.
-Bindings sample_sizes(const Program& program, const Value& region, const Bindings& known,
-                      double count) {
+// The sizes that only take from the region's shape, as M does in x[M:], each with the value 1.
+Bindings shrinking_sizes(const Value& region) {
+  Size total = 0;
+  for (const Size& extent : region.shape()) total = total + extent;
+  Bindings base;
+  for (const std::string& name : total.symbols()) base[name] = 64;
+  Bindings shrinking;
+  for (const auto& [name, value] : base) {
+    Bindings larger = base;
+    larger[name] *= 2;
+    if (total.evaluate(larger) < total.evaluate(base)) shrinking[name] = 1;
+  }
+  return shrinking;
+}
+
+// `known`, and for the other sizes the least one value at which the region has `count` elements,
+// or as many as it can have.
+Bindings sample_sizes(const Program& program, const Value& region, Bindings known, double count) {
+  known.merge(shrinking_sizes(region));
   const auto with = [&](std::int64_t extent) {
     Bindings sizes = known;
     for (const std::string& name : program.sizes) sizes.emplace(name, extent);
     return sizes;
   };
-  const auto enough = [&](std::int64_t extent) {
-    double elements = 1;
+  const auto elements = [&](std::int64_t extent) {
+    double total = 1;
     for (const std::int64_t n : evaluate(region.shape(), with(extent))) {
-      elements *= static_cast<double>(std::max<std::int64_t>(n, 0));
+      total *= static_cast<double>(std::max<std::int64_t>(n, 0));
     }
-    return elements >= count;
+    return total;
   };
-  // If the open sizes do not reach the region's shape, any moderate value will do.
-  std::int64_t high = 1;
-  const std::int64_t limit =
-      product(region.shape()).substitute(known).constant() ? 1024 : 1LL << 36;
-  while (high < limit && !enough(high)) high *= 2;
-  for (std::int64_t step = high / 4; step > 0; step /= 2) {
-    if (enough(high - step)) high -= step;
+  constexpr std::int64_t limit = std::int64_t{1} << 36;
+  std::int64_t high = 1024;
+  while (high < limit && elements(high) < count &&
+         (elements(high) == 0 || elements(2 * high) > elements(high))) {
+    high *= 2;
+  }
+  for (std::int64_t step = high / 2; step > 0; step /= 2) {
+    if (elements(high - step) >= count) high -= step;
   }
   return with(high);
 }
@@ -116,16 +133,22 @@ std::set<double> counts_to_serve(const Value& region, const std::vector<Tuning>&
   return counts;
 }
 
-// The choices to try in turn at these sizes: each region's first preference, then its second, and
-// so on, until none has a guard.
-std::vector<Choices> choices_in_turn(const std::vector<Value>& regions, const Bindings& sizes,
+// The choices to try in turn for about `count` elements: each region's first preference, then its
+// second, and so on, until none has a guard.
+std::vector<Choices> choices_in_turn(const Program& program, double count,
                                      const std::vector<Tuning>& tunings,
                                      const CodegenOptions& options) {
+  const auto nearer = [&](double a, double b) {
+    return std::abs(std::log(a / count)) < std::abs(std::log(b / count));
+  };
   std::map<Value, std::vector<Preference>> all;
   std::size_t longest = 0;
-  for (const Value& region : regions) {
-    longest =
-        std::max(longest, (all[region] = preferences(region, sizes, tunings, options)).size());
+  for (const Value& region : find_regions(program)) {
+    const std::set<double> own = counts_to_serve(region, tunings, options.strict);
+    const Bindings sizes =
+        sample_sizes(program, region, {}, *std::min_element(own.begin(), own.end(), nearer));
+    all[region] = preferences(region, sizes, tunings, options);
+    longest = std::max(longest, all[region].size());
   }
   std::vector<Choices> turns(longest);
   for (std::size_t turn = 0; turn < longest; ++turn) {
@@ -147,8 +170,7 @@ void add_window(std::vector<Scenario>& scenarios, const Program& program, const 
   };
   std::vector<Tier> tiers;
   for (const double count : counts_to_serve(first, tunings, options.strict)) {
-    tiers.push_back({count, choices_in_turn(regions, sample_sizes(program, first, {}, count),
-                                            tunings, options)});
+    tiers.push_back({count, choices_in_turn(program, count, tunings, options)});
   }
   for (std::size_t i = 0; i < tiers.size(); ++i) {
     Size fits = 1;

@@ -8,7 +8,8 @@ namespace autogpu {
 namespace {
 
 constexpr double knob_margin = 1.25;       // over the best, within which knobs are worth trying
-constexpr std::size_t most_settings = 48;  // three rounds of compiles on 16 cores
+constexpr double handicap = 0.015;         // for each place down an algorithm's list of settings
+constexpr std::size_t most_settings = 32;  // two rounds of compiles on 16 cores
 constexpr double final_margin = 1.05;
 constexpr std::size_t most_finalists = 4;
 constexpr int final_turns = 3;
@@ -28,25 +29,25 @@ class Search {
     sort_fastest_first(trials_);
   }
 
-  // Each close algorithm's next setting in turn, so that a cut at any point is fair to all.
+  // The settings of the close algorithms, most promising first, so that they may be cut anywhere.
+  // The faster an algorithm was, the further down its list they reach.
   [[nodiscard]] std::vector<std::string> settings_to_try(const std::vector<Contender>& all) const {
-    std::vector<const Contender*> close;
-    std::size_t longest = 0;
-    for (const Trial& trial : within(knob_margin)) {
-      for (const Contender& contender : all) {
-        const std::vector<std::string>& own = contender.recipes;
-        if (std::count(own.begin(), own.end(), trial.recipe) == 0) continue;
-        if (std::count(close.begin(), close.end(), &contender) == 0) close.push_back(&contender);
-        longest = std::max(longest, own.size());
+    std::multimap<double, std::string> by_promise;
+    const std::vector<Trial> close = within(knob_margin);
+    for (const Contender& contender : all) {
+      const std::vector<std::string>& own = contender.recipes;
+      const auto best = std::find_if(close.begin(), close.end(), [&](const Trial& trial) {
+        return std::count(own.begin(), own.end(), trial.recipe) > 0;
+      });
+      for (int place = 1; best != close.end() && place < std::ssize(own); ++place) {
+        if (!asked_.contains(own[place]))
+          by_promise.emplace(best->ms * (1 + handicap * place), own[place]);
       }
     }
     std::vector<std::string> settings;
-    for (std::size_t turn = 1; turn < longest; ++turn) {
-      for (const Contender* contender : close) {
-        if (turn < contender->recipes.size()) settings.push_back(contender->recipes[turn]);
-      }
+    for (const auto& [promise, recipe] : by_promise) {
+      if (settings.size() < most_settings) settings.push_back(recipe);
     }
-    settings.resize(std::min(settings.size(), most_settings));
     return settings;
   }
 

@@ -67,7 +67,7 @@ Worker::~Worker() {
   close(socket_);
 }
 
-Trial Worker::ask(const Request& request) {
+Trial Worker::ask(const WorkerRequest& request) {
   send_line(encode(request));
   std::string answer;
   while (!answer.ends_with('\n')) {

@@ -27,7 +27,7 @@ class Worker {
   ~Worker();
 
   // If the answer is `crashed` or `hung`, the process is gone.
-  Trial ask(const Request& request);
+  Trial ask(const WorkerRequest& request);
 
   // Leaves the cores to a process that is timing launches.
   void lower_priority() const;

@@ -144,6 +144,22 @@ TEST_CASE("generated code for a fixed window has the model's choice and nothing 
   CHECK(fixed.alternatives.back().description == own.variant());
 }
 
+TEST_CASE("generated code suits programs whose sizes bear oddly on their regions") {
+  for (const std::string text : {
+           "input x: f32[N]\ninput skip: f32[M]\noutput y = conv(x[M:], [1, 2, 3])",
+           "input x: f32[N]\noutput y = conv(x[:9], [1, 2, 3])",
+           "input x: f32[N]\noutput y = corr(x, x, mode=full)",
+           "input x: f32[N]\nsetup k: f32[9000]\noutput y = conv(x, k, mode=valid)",
+           "input x: f32[N]\ninput v: f32[A, B, C]\nsetup k: f32[2 * A + 1]\n"
+           "output y, w = conv(x, k), conv(v, [[[1, 2]]])",
+       }) {
+    INFO(text);
+    const Program program = parse_program(text);
+    const auto known = known_window_scenarios(program, {}, {});
+    CHECK(known.empty() != open_window_scenarios(program, {}).empty());
+  }
+}
+
 TEST_CASE("compile uses the database that is named or found, and warns of one that is stale") {
   const DataHome home;
   const Bindings window{{"KH", 3}, {"KW", 3}};

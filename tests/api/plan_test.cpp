@@ -103,6 +103,13 @@ TEST_CASE("a named variant serves the regions where it applies") {
   CHECK(judge(program, {plan.sizes(), arrays}, false, plan.run(arrays)).wrong == "");
 }
 
+TEST_CASE("the cpu rewrites large windows only, and the reference none") {
+  const Tensor image = noise({200, 200});
+  CHECK(checked_plan(image, separable({7, 7}), {.device = "cpu"}).variant() == "general");
+  CHECK(checked_plan(image, noise({41, 41}), {.device = "cpu"}).variant() != "general");
+  CHECK(checked_plan(image, noise({41, 41}), {.device = "reference"}).variant() == "general");
+}
+
 TEST_CASE("a plan follows the database, for its kernel's values and whatever the program's names") {
   const DataHome home;
   const api::Options emulator{.device = "emulator"};

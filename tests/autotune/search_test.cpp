@@ -68,7 +68,7 @@ TEST_CASE("knobs are tried for the algorithms that came close, and nothing is me
        .reserve = {contender({"d"})},
        .seeds = {"a1"}},
       replay);
-  CHECK(replay.measured == "a1 a b c b1 a2 ");
+  CHECK(replay.measured == "a1 a b c a2 b1 ");
   REQUIRE(trials.size() == 6);
   CHECK(trials.front().recipe == "b1");
   CHECK(trials.back().status == Status::crashed);
@@ -86,6 +86,23 @@ TEST_CASE("finalists take turns, so neither a lucky timing nor a late crash wins
   CHECK(trials[0].recipe == "sound");
   CHECK(trials[1].ms == 1.1);
   CHECK(trials[3].recipe == "frail");
+}
+
+TEST_CASE("where there are too many settings, the leader's are tried before its rivals' last") {
+  SearchSpace space;
+  std::map<std::string, std::vector<double>> timings;
+  for (const std::string name : {"a", "b", "c", "d", "leader"}) {
+    Contender& next = space.promising.emplace_back();
+    for (int place = 0; place < 16; ++place) {
+      next.recipes.push_back(name + std::to_string(place));
+      timings[next.recipes.back()] = {name == "leader" ? 1.0 : 1.2};
+    }
+  }
+  timings["leader15"] = {0.9};
+  Replay replay(timings);
+  const std::vector<Trial> trials = search(space, replay);
+  CHECK(trials.size() == 5 + 32);
+  CHECK(trials.front().recipe == "leader15");
 }
 
 TEST_CASE("the reserve is tried when nothing else works") {
