@@ -36,8 +36,9 @@ make_package() {
   rm -rf "$package"
   mkdir -p "$package"/{bin,lib}
   bundle "$package" bin build/bin/*
-  tar --create --exclude={'*.cpp','tests/*.hpp',CMakeLists.txt,__pycache__,tests/dev} \
-    LICENSE pyproject.toml bench docs examples rewrite-rules tests | tar --extract -C "$package"
+  tar --create --exclude={'*.cpp',CMakeLists.txt,__pycache__,tests/dev} \
+    LICENSE pyproject.toml bench docs examples rewrite-rules runtime/emulator/shim tests |
+    tar --extract -C "$package"
   cp tools/run-tests "$package"
   echo "The package is in $root/$package ($(du -sh "$package" | cut -f 1))"
 }
