@@ -8,12 +8,10 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
-  - lld=22.1.0
   - antlr=4.13.1
   # CUDA
   - cuda-version=13.0
   - cuda-cudart-dev=13.0.96
-  - cuda-cuobjdump=13.0.85
   - cuda-driver-dev=13.0.96
   - cuda-nvcc=13.0.88
   - cuda-nvrtc-dev=13.0.88
@@ -21,7 +19,6 @@ dependencies:
   - antlr-cpp-runtime=4.13.1
   - clangdev=22.1.0
   - cli11=2.7.2
-  - eigen=5.0.1
   - fmt=12.2.0
   - inja=3.5.0
   - libboost-devel=1.91.0
