@@ -69,6 +69,14 @@ std::string KernelBuilder::text(const Size& size) {
   });
 }
 
+std::string KernelBuilder::advanced(const std::string& pointer, const Size& offset) {
+  if (offset == 0) {
+    return pointer;
+  }
+  return fmt::format(fmt::runtime(offset.symbol_name() ? "{} + {}" : "{} + ({})"), pointer,
+                     text(offset));
+}
+
 std::vector<Fields> KernelBuilder::split_block(const std::vector<Digit>& digits, Shape& values) {
   std::vector<Fields> fields;
   values.clear();

@@ -48,6 +48,9 @@ class KernelBuilder {
   // A size that the kernel works out, from the program's sizes and its own index variables.
   std::string text(const Size& size);
 
+  // The pointer, advanced by such a size.
+  std::string advanced(const std::string& pointer, const Size& offset);
+
   // For kernels/digits.inja, which splits `block` into these digits, the last varying fastest. Each
   // becomes an index variable, or 0 if its count is 1.
   std::vector<Fields> split_block(const std::vector<Digit>& digits, Shape& values);

@@ -15,8 +15,8 @@ double estimate_ms(const Work& work, const Target& target) {
   const double waves = work.blocks / target.multiprocessors;
   const double arithmetic = work.instructions / (share_of_issue * target.instructions_per_second) *
                             std::ceil(waves) / waves;
-  // One block's arithmetic hides another's loads; a block by itself does them in turn.
-  const double exposed = std::min(memory, arithmetic) / work.resident_blocks;
+  // One block's arithmetic hides another's loads, but never all of them.
+  const double exposed = std::min(memory, arithmetic) / (0.8 + std::min(work.resident_blocks, 3));
   return 1e3 * (std::max(memory, arithmetic) + exposed + work.launches * launch_seconds);
 }
 

@@ -217,11 +217,13 @@ class Direct final : public Group {
     describe("x", roles_.columns);
 
     Shape item = item_of(block);
-    fields.push_back({"samples_at", kernel.text(item_offset(source_.shape, item, root_.shape()))});
+    fields.push_back(
+        {"samples", kernel.advanced("samples", item_offset(source_.shape, item, root_.shape()))});
     if (roles_.planes) {
       item[*roles_.planes] = block[*roles_.planes];
     }
-    fields.push_back({"results_at", kernel.text(item_offset(root_.shape(), item, root_.shape()))});
+    fields.push_back(
+        {"results", kernel.advanced("results", item_offset(root_.shape(), item, root_.shape()))});
   }
 
   // One window that is known at set-up travels with the launch, and so lies in the constant bank.
@@ -239,7 +241,7 @@ class Direct final : public Group {
       result.push_back(root_.shape()[axis]);
     }
     fields.push_back({"taps_by_value", by_value});
-    fields.push_back({"taps_at", kernel.text(item_offset(taps.shape(), item, result))});
+    fields.push_back({"taps", kernel.advanced("taps", item_offset(taps.shape(), item, result))});
   }
 
   Value root_;

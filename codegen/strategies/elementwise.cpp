@@ -1,6 +1,7 @@
 // One thread for each element of a pointwise value or a view, with all that is fused into it.
 #include "codegen/elements.hpp"
 #include "codegen/strategies/strategies.hpp"
+#include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
 namespace {
@@ -28,7 +29,8 @@ class Elementwise final : public Group {
         writer.element(root_, writer.unflatten(index_variable("at"), root_.shape()));
     kernel.writes(lowering.result(), "result");
     kernel.launch("elementwise",
-                  {{"elements_a_thread", elements_a_thread},
+                  {{"formula", formula(root_)},
+                   {"elements_a_thread", elements_a_thread},
                    {"count", kernel.wide("count", count)},
                    {"statements", writer.statements()},
                    {"element", element}},

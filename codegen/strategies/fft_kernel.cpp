@@ -90,25 +90,26 @@ class FftKernel {
         return fmt::format("{}_{}{}", name, what, i);
       };
       const std::string step = kernel_.narrow(fmt::format("step{}", i), tiling.sizes("step")[i]);
+      const Size pitch =
+          tiling.sizes("step")[i].constant() ? tiling.sizes("step")[i] : index_variable(step);
       const std::string length = kernel_.wide(parameter("length"), array.shape[axis]);
       const Size limit = array.padded[axis] - array.before[axis];
       const bool has_limit = array.border != "zero" && limit != array.shape[axis];
-      described.push_back(
-          {{"first", kernel_.text(tile_[axis] * tiling.sizes("step")[i] - array.before[axis])},
-           {"step", step},
-           {"length", length},
-           {"limit", has_limit ? kernel_.wide(parameter("limit"), limit) : length},
-           {"stride", kernel_.narrow(parameter("stride"), strides[axis])}});
+      described.push_back({{"first", kernel_.text(tile_[axis] * pitch - array.before[axis])},
+                           {"step", step},
+                           {"length", length},
+                           {"limit", has_limit ? kernel_.wide(parameter("limit"), limit) : length},
+                           {"stride", kernel_.narrow(parameter("stride"), strides[axis])}});
       item[axis] = 0;
     }
-    add(name + "_at", kernel_.text(item_offset(array.shape, item, pass_.grid())));
+    add(name, kernel_.advanced(name, item_offset(array.shape, item, pass_.grid())));
     add(name + "_axes", described);
     add("contiguous", axes.back() + 1 == array.shape.size());
     add("tile_bits", fmt::to_string(fmt::join(pass_.tile.along, ", ")));
   }
 
   void describe_points(const std::string& name, const Value& points) {
-    add(name + "_at", kernel_.text(item_offset(points.shape(), tile_, pass_.grid())));
+    add(name, kernel_.advanced(name, item_offset(points.shape(), tile_, pass_.grid())));
   }
 
   void describe_input() {

@@ -71,10 +71,12 @@ class FftGroup final : public Group {
     const double transforms = pass_.forward && pass_.inverse ? 2 : 1;
     const double slowness = pass_.point_type() == ElementType::c128 ? 2 : 1;
     const double moves = (pass_.source ? 5 : 2) + (pass_.mend ? 5 : 2) + (pass_.response ? 5 : 0);
-    // A response that the L2 cache cannot hold comes from memory.
+    // A response that the L2 cache cannot hold comes from memory. Tiles overlap in that cache,
+    // where a byte costs about an eighth as much.
     const double response = pass_.response ? stored_bytes(*pass_.response, sizes) : 0;
-    return {stored_bytes(pass_.source ? pass_.source->stored : pass_.input, sizes) +
-                stored_bytes(pass_.mend.value_or(pass_.output), sizes) + response,
+    const double read = stored_bytes(pass_.source ? pass_.source->stored : pass_.input, sizes);
+    const double overlap = std::max(0.0, stored_bytes(pass_.input, sizes) - read) / 8;
+    return {read + overlap + response + stored_bytes(pass_.mend.value_or(pass_.output), sizes),
             points * (slowness * transforms * layout.instructions() + moves),
             points / (layout.threads() << layout.held_bits), schedule_.resident_blocks,
             pass_.mend ? 2 : 1};
@@ -173,30 +175,23 @@ std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass,
   if (schedule.resident_blocks < 1 || schedule.resident_blocks > std::max(most, usual)) {
     return Declined{"a multiprocessor cannot hold that many blocks"};
   }
-  schedule.direct_twiddles = knob("twiddles", pass.tile.along.back() > 8 ? 4 : 64);
+  schedule.direct_twiddles = knob("twiddles", 4);
   if (!is_power_between(schedule.direct_twiddles, 2, 64)) {
     return Declined{"twiddles is a power of two from 2 to 64"};
   }
-  schedule.prefetches =
-      pass.source && !outer && knob("prefetch", schedule.resident_blocks == 1 ? 1 : 0) != 0;
+  schedule.prefetches = pass.source && !outer && knob("prefetch", 1) != 0;
   return schedule;
 }
 
 std::vector<Knobs> FftSchedule::other_knobs(const FftPass& pass) {
   if (pass.low > 0) {
-    return {{{"outer_points", 16}},     {{"outer_points", 32}},  {{"outer_points", 64}},
-            {{"outer_points", 8}},      {{"outer_lanes", 64}},   {{"outer_lanes", 16}},
-            {{"outer_more_blocks", 1}}, {{"outer_twiddles", 4}}, {{"outer_twiddles", 64}}};
+    return {{{"outer_lanes", 64}},
+            {{"outer_points", 32}},
+            {{"outer_points", 16}},
+            {{"outer_more_blocks", 1}}};
   }
-  std::vector<Knobs> settings{{{"prefetch", 1}},  {{"prefetch", 0}},    {{"twiddles", 4}},
-                              {{"twiddles", 64}}, {{"more_blocks", 1}}, {{"more_blocks", -1}},
-                              {{"cut", 1}},       {{"cut", 2}}};
-  for (const int points : {64, 16}) {
-    settings.push_back({{"points", points}});
-    settings.push_back({{"points", points}, {"prefetch", 1}});
-    settings.push_back({{"points", points}, {"more_blocks", -1}});
-  }
-  return settings;
+  return {{{"more_blocks", -1}}, {{"points", 64}},  {{"cut", 1}},         {{"cut", 2}},
+          {{"twiddles", 64}},    {{"prefetch", 0}}, {{"more_blocks", 1}}, {{"points", 16}}};
 }
 
 Value arranged_response(const FftPass& pass, const PassLayout& layout) {

@@ -157,8 +157,8 @@ ON_EACH_DEVICE(knobs, "other knobs") {
   const Rig rig(device, program("f32[H, W]", "f32[13, 12]", "conv(x, k)"));
   const Arguments arguments = rig.arguments(image(133, 300));
   for (const char* recipe :
-       {"direct@columns=4,lanes=64,rows=1,threads=256", "overlap_save:64x128@points=64,twiddles=4",
-        "overlap_save:128x256@cut=1,prefetch=1", "overlap_save:32x64@points=8",
+       {"direct@columns=4,lanes=64,rows=1,threads=256", "overlap_save:64x128@points=64,twiddles=64",
+        "overlap_save:128x256@cut=1,prefetch=0", "overlap_save:32x64@points=8",
         "multi_pass:16:10@outer_lanes=64,outer_points=8,outer_twiddles=2"}) {
     rig.check(parse_recipe(recipe), arguments);
   }

@@ -61,16 +61,29 @@ ON_EACH_DEVICE(complex_maths, "complex pointwise maths") {
 }
 
 ON_EACH_DEVICE(views, "views, sizes, scalars and outputs that need no work") {
-  const Rig rig(
-      device,
-      program(
-          "input x: f32[H, W]\ninput v: i16[M]\ninput gain: f32\nsetup s: f32\n"
-          "setup k: f32[W]\nlet doubled = x * gain",
-          {"transpose(flip(x))[::2, None, ...]", "reshape(transpose(x), [-1])",
-           "concat([x, doubled, x[:1] * k], 0)", "pad(x, [2, 0], [1, 9], border=reflect101)",
-           "pad(x, [1, 1], [0, 2], border=gain)", "pad(v, [7], [8], border=wrap)", "x + v",
-           "arange(W) * H + ones([H, 1])", "x * [[2.5]] + exp(k * s)", "doubled", "doubled", "x",
-           "gain", "gain + 1", "k", "s", "[1, 2, 3]", "W", "conv(x, k, border=gain, anchor=0)"}));
+  const Rig rig(device,
+                program("input x: f32[H, W]\ninput v: i16[M]\ninput gain: f32\nsetup s: f32\n"
+                        "setup k: f32[W]\nlet doubled = x * gain",
+                        {"transpose(flip(x))[::2, None, ...]",
+                         "reshape(transpose(x), [-1])",
+                         "concat([x, doubled, x[:1] * k], 0)",
+                         "pad(x, [2, 0], [1, 9], border=reflect101)",
+                         "pad(x, [1, 1], [0, 2], border=gain)",
+                         "pad(v, [7], [8], border=wrap)",
+                         "x + v",
+                         "arange(W) * H + ones([H, 1])",
+                         "x * [[2.5]] + exp(k * s)",
+                         "doubled",
+                         "doubled",
+                         "x",
+                         "gain",
+                         "gain + 1",
+                         "k",
+                         "s",
+                         "[1, 2, 3]",
+                         "W",
+                         "conv(x, k, border=gain, anchor=0)",
+                         "corr(x[None, :, None], ones([2, 2, 2, 3]))"}));
   rig.check({}, rig.arguments({{"H", 5}, {"W", 7}, {"M", 7}}));
   rig.check({}, rig.arguments({{"H", 33}, {"W", 41}, {"M", 1}}), 1);
   rig.check({}, rig.arguments({{"H", 1}, {"W", 1}, {"M", 3}}));
@@ -129,6 +142,21 @@ TEST_CASE("a value that is read at two places is stored, so chains do not multip
     source += fmt::format("let x{0} = pad(x{1}, [1], [0])[:N] * x{1}\n", i, i - 1);
   }
   CHECK(lowered(source + "output y = x40").run.size() == 40);
+}
+
+// The emulator's compiler takes more than NVRTC does.
+TEST_CASE("NVRTC compiles every template, for the oldest and the newest GPUs") {
+  const Rig rig(DeviceKind::emulator,
+                "input x: f16[H, W]\nsetup k: c64[3, 3]\n"
+                "output y = f16(abs(conv(x, k, border=wrap) ^ 1j) // max(x))",
+                {}, true);
+  int turn = 0;
+  for (const char* recipe : {"general", "direct", "overlap_save:32x64@points=8",
+                             "multi_pass:2:10@outer_points=8,points=8"}) {
+    const Target target{.compute_capability = ++turn % 2 == 0 ? 120 : 75};
+    CHECK_NOTHROW(
+        compile_kernels(DeviceKind::cuda, target, rig.plan(parse_recipe(recipe)).kernels));
+  }
 }
 
 TEST_CASE("a recipe that does not apply is refused with the reason") {
