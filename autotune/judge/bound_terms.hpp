@@ -66,6 +66,9 @@ inline Format format_of(ElementType type) {
   }
 }
 
+// The greatest of x in each window of a sliding product whose data has x's shape.
+Value window_maximum(const Value& x, const Value& product);
+
 // The error of a pointwise value: what its operands bring, and its own rounding.
 std::optional<Value> pointwise_error(const Value& value, const std::vector<Bounded>& operands);
 

@@ -28,26 +28,6 @@ Value ceiling(const Bounded& x) {
   return x.bound ? size + finite_part(*x.bound) : size;
 }
 
-Value shortened(const Value& x, int axis, std::int64_t skip, std::int64_t drop) {
-  Shape start(x.rank(), 0);
-  Shape count = x.shape();
-  start[axis] = skip;
-  count[axis] = count[axis] - skip - drop;
-  return ir::make("slice", {x}, {{"start", start}, {"step", Shape(x.rank(), 1)}, {"count", count}});
-}
-
-// The maximum of each whole window, by doubling the length that is covered.
-Value window_maximum(Value x, const std::vector<int>& axes, const Extents& window) {
-  for (const int axis : axes) {
-    for (std::int64_t covered = 1; covered < window[axis];) {
-      const std::int64_t step = std::min(covered, window[axis] - covered);
-      x = op("maximum", {shortened(x, axis, 0, step), shortened(x, axis, step, 0)});
-      covered += step;
-    }
-  }
-  return x;
-}
-
 std::optional<Value> view_error(const Value& view, const std::vector<Bounded>& operands) {
   if (std::none_of(operands.begin(), operands.end(), [](const Bounded& x) { return x.bound; })) {
     return std::nullopt;
@@ -99,10 +79,9 @@ Value skipped_taps(const Value& value, const Value& x, const Value& k) {
 }
 
 // tolerance * sum|k| * max|x|, and what the errors of x and k add.
-Value sliding_error(const Value& value, const Bounded& x, const Bounded& k, const Bindings& sizes,
+Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
                     const BoundOptions& options) {
-  const Value peak = options.strict ? window_maximum(ceiling(x), value.integers("axes"),
-                                                     evaluate(k.value.shape(), sizes))
+  const Value peak = options.strict ? window_maximum(ceiling(x), value)
                      : options.peak ? number(*options.peak)
                                     : along("max", {ceiling(x)}, value);
   const Value scale = along("sum", {ceiling(k)}, value) * peak;
@@ -139,7 +118,7 @@ std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& op
   } else if (kind == OperatorKind::reduction) {
     error = reduction_error(value, operands[0], sizes);
   } else if (value.is("correlate")) {
-    error = sliding_error(value, operands[0], operands[1], sizes, options);
+    error = sliding_error(value, operands[0], operands[1], options);
   } else {
     throw Error(Fault::internal, fmt::format("{} has no error bound", value.op().name()));
   }

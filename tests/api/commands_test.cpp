@@ -48,9 +48,13 @@ TEST_CASE("verify reports on every variant, or on the one that is named") {
   }
   CHECK(unseen.empty());
 
+  const ScratchFolder empty;
+  const ScopedVariable cache("XDG_CACHE_HOME", empty.path());
+  const std::int64_t compiles = compile_count();
   const std::vector<api::Verification> one =
       api::verify({conv2d(), small_sizes, {{"image", noise({21, 34})}}},
                   {.device = "emulator", .variant = "separable"});
+  CHECK(compile_count() == compiles);  // a worker filled the cache
   REQUIRE(one.size() == 1);
   CHECK(one[0].verdict.wrong == "");
   CHECK(one[0].data == "the given inputs");

@@ -80,6 +80,25 @@ TEST_CASE("the maximum is over the finite samples of one item, or of one window 
   CHECK_FALSE(e.accepts(e.y, 1, 1e-20, true));
 }
 
+TEST_CASE("a strict bound follows one large sample over exactly its windows, whole or sampled") {
+  Tensor data(f32, {50, 60});
+  data.set(20 * 60 + 30, 1);
+  const Arguments arguments{{}, {{"x", data}, {"k", array(std::vector<double>(35, 1), {5, 7})}}};
+  const Value y =
+      ir::make("correlate", {ir::input("x", {f32, {50, 60}}), ir::setup("k", {f32, {5, 7}})},
+               {{"axes", Shape{0, 1}}});
+  const Value bound = error_bounds({y}, {}, {.strict = true})[0];
+  const std::vector<Tensor> whole = evaluate({y, bound}, arguments);
+  int misplaced = 0;
+  for (int i = 0; i < whole[0].count(); ++i) {
+    misplaced += std::abs(whole[1].get(i) - 35e-5 * whole[0].get(i)) > 1e-15;
+  }
+  CHECK(misplaced == 0);
+  const Tensor sampled = evaluate_at(bound, arguments, {16 * 54 + 24, 16 * 54 + 23});
+  CHECK(sampled.get(0) == whole[1].get(16 * 54 + 24));
+  CHECK(sampled.get(1).real() < 1e-30);
+}
+
 TEST_CASE("NaN and Inf reach exactly their windows") {
   const Example e(array({1, nan, 1, 1, inf, 1}), array({1, 1}));
   CHECK(e.verdict(e.y, e.honest(e.y)).passed());
