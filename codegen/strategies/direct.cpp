@@ -65,7 +65,8 @@ class Direct final : public Group {
     // A larger patch loads less for each product, but leaves fewer threads to hide the loads.
     const int plane = height_ * width_;
     columns_ = request.knob("columns", width_ > 5 && plane <= 256 ? 2 * pack_ : pack_);
-    rows_ = request.knob("rows", height_ == 1 || plane > 256 ? 1 : plane > 64 ? 2 : 4);
+    const int tall = depth_ > 1 && columns_ == pack_ ? 8 : 4;  // each plane loads its rows anew
+    rows_ = request.knob("rows", height_ == 1 || plane > 256 ? 1 : plane > 64 ? 2 : tall);
     threads_ = request.knob("threads", 128);
     lanes_ = request.knob("lanes", 32);
   }
@@ -93,7 +94,7 @@ class Direct final : public Group {
     std::vector<Knobs> settings;
     for (const Knobs& block :
          {Knobs{}, Knobs{{"threads", 256}, {"lanes", roles_.rows ? 64 : 32}}}) {
-      for (const int rows : height_ == 1 ? std::vector{1} : std::vector{2, 4, 8, 1}) {
+      for (const int rows : height_ == 1 ? std::vector{1} : std::vector{4, 2, 8}) {
         for (const int packs : height_ == 1 ? std::vector{1, 2, 4} : std::vector{1, 2}) {
           settings.push_back(block);
           settings.back().insert({{"rows", rows}, {"columns", packs * pack_}});
