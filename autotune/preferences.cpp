@@ -32,6 +32,13 @@ std::vector<const Tuning*> nearest_first(const TuningKey& key, const std::vector
   return near;
 }
 
+// A search that was cut short or narrowed may have passed over a step that its kernel allowed.
+bool tried(const Tuning& tuning, const std::string& step) {
+  return std::any_of(tuning.trials.begin(), tuning.trials.end(), [&](const Trial& trial) {
+    return trial.recipe.substr(0, trial.recipe.find_first_of("+@")) == step;
+  });
+}
+
 class Ranking {
  public:
   Ranking(const Value& region, const Bindings& sizes, const std::vector<Tuning>& tunings,
@@ -41,14 +48,13 @@ class Ranking {
         options_(&options),
         near_(nearest_first(key_of(region, sizes, options.strict), tunings)) {}
 
-  // What to run if the algorithm's guard holds, unless something else is better. A tuning of a
-  // kernel that passed the guard knows; without one, the model does.
+  // What to run if the algorithm's guard holds, unless something else is better. A tuning that
+  // tried it knows; without one, the model does.
   std::optional<Preference> guarded(const Algorithm& algorithm, bool favoured) {
     if (settled_.contains(*algorithm.guard)) return std::nullopt;
-    const std::string step = "," + guarded_step(algorithm) + ",";
-    const auto tuning = std::find_if(near_.begin(), near_.end(), [&](const Tuning* one) {
-      return ("," + one->key.guards + ",").find(step) != std::string::npos;
-    });
+    const std::string step = guarded_step(algorithm);
+    const auto tuning = std::find_if(near_.begin(), near_.end(),
+                                     [&](const Tuning* one) { return tried(*one, step); });
     std::optional<Preference> best;
     if (tuning == near_.end()) {
       if (favoured) best = {{algorithm.derivation}, algorithm.guard};

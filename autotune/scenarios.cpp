@@ -82,7 +82,7 @@ std::optional<Bindings> sizes_for_window(const Program& program, const Value& re
   try {
     const Program shows{
         .setups = {{"window", ir::setup("window", {region.element(), window_of(region)})}}};
-    const Bindings sizes = learn_sizes(shows, {{"window", window}}, known);
+    Bindings sizes = learn_sizes(shows, {{"window", window}}, known);
     check_given_sizes(program, sizes);
     return sizes;
   } catch (const Error&) {

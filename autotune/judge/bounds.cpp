@@ -98,7 +98,7 @@ Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
 Value settled(const Value& value, const Value& error) {
   const Value reach = magnitude(value) + error;
   const Value in_range = op("less_equal", {reach, number(format_of(value.element()).largest)});
-  const Value if_finite = where(in_range, error, unbounded());
+  Value if_finite = where(in_range, error, unbounded());
   if (!is_float(value.element())) return if_finite;
   const Value if_not_finite = where(op("equal", {error, unbounded()}), error,
                                     where(op("isnan", {wide(value)}), number(0),

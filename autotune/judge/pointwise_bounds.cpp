@@ -92,7 +92,7 @@ Value comparison_error(const Bounded& a, const Bounded& b) {
 }
 
 Value selection_error(const Bounded& condition, const Bounded& a, const Bounded& b) {
-  const Value chosen = where(condition.value, bound_or_zero(a), bound_or_zero(b));
+  Value chosen = where(condition.value, bound_or_zero(a), bound_or_zero(b));
   if (!condition.bound) return chosen;
   const Value either = distance(a.value, b.value) + bound_or_zero(a) + bound_or_zero(b);
   return where(op("equal", {*condition.bound, number(0)}), chosen, either);
@@ -109,7 +109,7 @@ Value inherited_error(const Value& value, const std::vector<Bounded>& operands) 
   const Bounded& a = operands.front();
   const Bounded& b = operands.back();
   const bool complex = is_complex(a.value.element());
-  const Value total = operands.size() == 1 ? *a.bound : bound_or_zero(a) + bound_or_zero(b);
+  Value total = operands.size() == 1 ? *a.bound : bound_or_zero(a) + bound_or_zero(b);
 
   // These move no further than their operands do.
   if (is_any(value, {"add", "subtract", "negate", "conj", "real", "imag", "complex", "abs", "hypot",

@@ -119,10 +119,12 @@ const Alternative& taken(const Plan& plan, std::int64_t side, std::int64_t windo
 }
 
 TEST_CASE("generated code has the tuned windows, split by size, and then serves all others") {
-  const std::string all = "low_rank:2,low_rank:3,low_rank:4,separable";
-  const Plan plan = shipped_plan(
-      {}, {conv2d_tuning(500, 7, {"general"}, all), conv2d_tuning(1000, 7, {"general"}, all),
-           conv2d_tuning(4000, 7, {"separable", "direct"}, all)});
+  const auto won_by = [](std::int64_t side, std::vector<std::string> recipes) {
+    recipes.insert(recipes.end(), {"separable", "low_rank:2", "low_rank:3", "low_rank:4"});
+    return conv2d_tuning(side, 7, recipes, "low_rank:2,low_rank:3,low_rank:4,separable");
+  };
+  const Plan plan = shipped_plan({}, {won_by(500, {"general"}), won_by(1000, {"general"}),
+                                      won_by(4000, {"separable", "direct"})});
   CHECK(plan.alternatives[0].description == "general");
   CHECK(plan.alternatives[1].description == "separable");
   CHECK(plan.alternatives[1].guard.has_value());
@@ -154,8 +156,7 @@ TEST_CASE("generated code suits programs whose sizes bear oddly on their regions
            "input x: f32[N]\noutput y = conv(x[:9], [1, 2, 3])",
            "input x: f32[N]\noutput y = corr(x, x, mode=full)",
            "input x: f32[N]\nsetup k: f32[9000]\noutput y = conv(x, k, mode=valid)",
-           "input x: f32[N]\ninput v: f32[A, B, C]\nsetup k: f32[2 * A + 1]\n"
-           "output y, w = conv(x, k), conv(v, [[[1, 2]]])",
+           "input x: f32[N]\ninput v: f32[A, B, C]\noutput y, w = conv(x, x[:A]), conv(v, [[[1]]])",
        }) {
     INFO(text);
     const Program program = parse_program(text);

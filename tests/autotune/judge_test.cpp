@@ -17,7 +17,7 @@ constexpr auto f32 = ElementType::f32;
 constexpr double inf = std::numeric_limits<double>::infinity();
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-Tensor array(const std::vector<double>& values, Extents shape = {}, ElementType type = f32) {
+Tensor array(const std::vector<double>& values, const Extents& shape = {}, ElementType type = f32) {
   Tensor tensor(type, shape.empty() ? Extents{std::ssize(values)} : shape);
   for (int i = 0; i < values.size(); ++i) tensor.set(i, values[i]);
   return tensor;

@@ -111,6 +111,19 @@ TEST_CASE("a guarded recipe is offered first where it won, and not where it lost
   CHECK(preferred(1000, {record(1000, all, {"general", "separable"})}) == "general* ");
 }
 
+TEST_CASE("a search that never reached a guarded recipe leaves it to the model") {
+  const Workload volume{
+      {f32, f32, "sss", "none"}, {300, 300, 300}, {0, 0, 0}, {0, 0, 0}, {31, 31, 31}};
+  const SmallProgram small = small_program(volume);
+  Tuning tuning{key_of(small.region, small.sizes, false), "", {{"general", Status::timed, 1}}};
+  tuning.key.guards = "separable";
+  const std::vector<Preference> found = preferences(small.region, small.sizes, {tuning}, {});
+  REQUIRE(found.size() == 2);
+  CHECK(to_text(found[0].recipe).starts_with("separable"));
+  CHECK_FALSE(found[0].tuned);
+  CHECK(found[1].tuned);
+}
+
 // A stand-in for autogpu-worker that finds all well, except as `cases` say. $0 is its own path.
 TuneContext context_with_mock(const ScratchFolder& folder, const std::string& cases) {
   const std::filesystem::path script = folder.write("worker", R"(#!/bin/sh
