@@ -1,6 +1,7 @@
 // The general strategies: pointwise maths, views and reductions, and what is fused or stored.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <limits>
 
 #include "tests/codegen/rig.hpp"
@@ -33,7 +34,7 @@ ON_EACH_DEVICE(real_maths, "real pointwise maths") {
              "where(isinf(b) | ~isfinite(a), -inf, nan)", "u8(b)", "i8(b * 100)", "u32(b)",
              "i32(b)", "i64(b)", "f16(b)", "bool(b)"}));
     const std::vector<std::complex<double>> numbers{0, -0.75, 0.5,  1.5,  2.5, -3,
-                                                    7, 300,   1e20, -inf, inf, inf - inf};
+                                                    7, 300,   1e20, -inf, inf, std::nan("")};
     const Tensor b = tensor_of(type, {std::ssize(numbers)}, numbers);
     rig.check({}, {{{"N", b.count()}}, {{"a", b.reshaped({b.count(), 1})}, {"b", b}}});
   }

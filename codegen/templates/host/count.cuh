@@ -13,7 +13,9 @@ struct Count {
   friend Count operator+(Count a, Count b) { return result(a, b, __int128{a.value} + b.value); }
   friend Count operator-(Count a, Count b) { return result(a, b, __int128{a.value} - b.value); }
   friend Count operator*(Count a, Count b) { return result(a, b, __int128{a.value} * b.value); }
-  friend Count operator/(Count a, Count b) { return result(a, b, b ? a.value / b.value : INT64_MAX); }
+  friend Count operator/(Count a, Count b) {
+    return result(a, b, b ? a.value / b.value : INT64_MAX);
+  }
   friend Count operator%(Count a, Count b) { return a - a / b * b; }
   friend Count operator-(Count a) { return 0 - a; }
   friend bool operator==(Count a, Count b) { return a.value == b.value; }

@@ -11,7 +11,12 @@ struct CUstream_st;
 inline namespace mock {
 
 using cudaStream_t = CUstream_st*;
-enum cudaError_t { cudaSuccess = 0, cudaErrorInvalidValue = 1, cudaErrorMemoryAllocation = 2, cudaErrorUnknown = 999 };
+enum cudaError_t {
+  cudaSuccess = 0,
+  cudaErrorInvalidValue = 1,
+  cudaErrorMemoryAllocation = 2,
+  cudaErrorUnknown = 999
+};
 enum cudaMemcpyKind { cudaMemcpyHostToDevice = 1, cudaMemcpyDeviceToHost = 2 };
 enum cudaDeviceAttr { cudaDevAttrMaxSharedMemoryPerBlockOptin = 97 };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
@@ -58,7 +63,8 @@ cudaError_t cudaLaunchKernel(Kernel* kernel, dim3 blocks, dim3 threads, void** a
     autogpu::emulator::place = here;
     autogpu::emulator::call(reinterpret_cast<Kernel*>(pair[0]), static_cast<void**>(pair[1]));
   };
-  return run_kernel(entry, reinterpret_cast<void*>(kernel), arguments, blocks.x, threads.x, shared_bytes, stream);
+  return run_kernel(entry, reinterpret_cast<void*>(kernel), arguments, blocks.x, threads.x,
+                    shared_bytes, stream);
 }
 
 #endif
