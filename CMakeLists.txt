@@ -7,7 +7,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# The build tree is laid out like an installed one.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/autogpu")
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -27,3 +29,5 @@ foreach(folder grammar compiler codegen runtime autotune api cli bench tests)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+include(cmake/Install.cmake)

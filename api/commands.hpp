@@ -1,8 +1,7 @@
 // What can be done with a program besides running it.
 //
 // variants, verify and tune need every size. Given no value for a setup, they make one for each
-// outcome of the guards on it. verify and tune start the program `autogpu-worker`, which must lie
-// beside the running one.
+// outcome of the guards on it. verify and tune start the program `autogpu-worker`.
 #pragma once
 
 #include <chrono>

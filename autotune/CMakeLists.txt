@@ -5,9 +5,11 @@ find_package(nlohmann_json REQUIRED)
 
 autogpu_library(autotune FOLDERS .
   USES autogpu_judge autogpu_runtime Threads::Threads
-  HIDES SQLite3::SQLite3 nlohmann_json::nlohmann_json)
+  HIDES SQLite3::SQLite3 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_source_files_properties(tune.cpp PROPERTIES
   COMPILE_DEFINITIONS AUTOGPU_VERSION="${PROJECT_VERSION}")
 
 add_executable(autogpu-worker worker/main.cpp)
+set_target_properties(autogpu-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_link_libraries(autogpu-worker PRIVATE autogpu_autotune autogpu_warnings)

@@ -1,5 +1,6 @@
 #include "autotune/worker.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
@@ -26,6 +27,13 @@ auto uninterrupted(const Call& call) {
   return result;
 }
 
+// It lies beside this library, whichever program has loaded that.
+std::filesystem::path own_worker() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&own_worker), &library);
+  return std::filesystem::path(library.dli_fname).replace_filename("autogpu-worker");
+}
+
 // Gives 0 or an error number.
 int spawn(pid_t& process, std::string program, int socket) {
   posix_spawn_file_actions_t actions;
@@ -42,10 +50,7 @@ int spawn(pid_t& process, std::string program, int socket) {
 }  // namespace
 
 Worker::Worker(const WorkerOptions& options) : patience_(options.patience) {
-  const std::filesystem::path program =
-      options.program.empty()
-          ? std::filesystem::read_symlink("/proc/self/exe").replace_filename("autogpu-worker")
-          : options.program;
+  const std::filesystem::path program = options.program.empty() ? own_worker() : options.program;
   const auto failure = [&](int error) {
     return Error(Fault::internal, fmt::format("cannot start {}: {}", program.string(),
                                               std::generic_category().message(error)));

@@ -13,7 +13,7 @@
 namespace autogpu {
 
 struct WorkerOptions {
-  std::filesystem::path program;  // empty for autogpu-worker, beside the running program
+  std::filesystem::path program;  // empty for autogpu-worker, beside this library
   // How long an answer may take before the worker counts as hung.
   std::chrono::milliseconds patience = std::chrono::minutes(10);
 };

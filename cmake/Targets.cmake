@@ -5,15 +5,20 @@ target_compile_options(autogpu_warnings INTERFACE
   -Wall -Wextra -Wshadow -Wno-sign-compare -Wno-missing-field-initializers)
 
 # autogpu_library(NAME FOLDERS folder... [USES target...] [HIDES target...])
-# The static library autogpu_NAME, of the C++ files directly in the folders. Its headers may include
-# those of USES, but not those of HIDES.
+# The library autogpu_NAME, of the C++ files directly in the folders. Its headers may include those
+# of USES, but not those of HIDES. It is shared, so that the many programs stay small.
 function(autogpu_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;USES;HIDES")
   list(TRANSFORM arg_FOLDERS APPEND "/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
-  add_library(autogpu_${name} STATIC ${sources})
+  add_library(autogpu_${name} SHARED ${sources})
+  set_target_properties(autogpu_${name} PROPERTIES DEFINE_SYMBOL "")
+  target_link_options(autogpu_${name} PRIVATE
+    "LINKER:--no-undefined" "LINKER:--exclude-libs,ALL" "LINKER:-Bsymbolic-functions")
   target_include_directories(autogpu_${name} PUBLIC "${PROJECT_SOURCE_DIR}")
   target_link_libraries(autogpu_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES} autogpu_warnings)
+  # Conversions of _Float16 come from libgcc.a, since a system's libgcc_s may be too old for them.
+  target_link_libraries(autogpu_${name} PRIVATE gcc)
 endfunction()
 
 # autogpu_test(NAME USES target...)

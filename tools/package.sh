@@ -12,30 +12,18 @@ install_lean_sqlite() {
       --override-channels --channel conda-forge --no-deps "$lean_sqlite"
 }
 
-# Copies programs or libraries without their symbols, and the environment's libraries that they need.
-bundle() {
-  local package=$1 folder=$2 file copy name
-  for file in "${@:3}"; do
-    copy=$package/$folder/${file##*/}
-    [[ ! -e $copy ]] || continue
-    strip -o "$copy" "$file"
-    patchelf --force-rpath --set-rpath '$ORIGIN/../lib' "$copy"
-    for name in $(patchelf --print-needed "$copy"); do
-      if [[ -e $lean_prefix/lib/$name ]]; then
-        bundle "$package" lib "$lean_prefix/lib/$name"
-      elif [[ -e $CONDA_PREFIX/lib/$name ]]; then
-        bundle "$package" lib "$CONDA_PREFIX/lib/$name"
-      fi
-    done
-  done
-}
-
 make_package() {
-  local package=$1
+  local package=$1 program others=()
   install_lean_sqlite
   rm -rf "$package"
-  mkdir -p "$package"/{bin,lib}
-  bundle "$package" bin build/bin/*
+  export AUTOGPU_CARRY_FROM=$PWD/$lean_prefix/lib
+  cmake --install build --prefix "$package" >/dev/null
+  for program in build/bin/{autogpu-bench,test_*}; do
+    cp "$program" "$package/bin"
+    others+=("$package/bin/${program##*/}")
+  done
+  tools/carry-libraries "$package/lib/autogpu" \
+    "$AUTOGPU_CARRY_FROM:build/lib/autogpu:$CONDA_PREFIX/lib" "${others[@]}"
   tar --create --exclude={'*.cpp',CMakeLists.txt,__pycache__,tests/dev} \
     LICENSE pyproject.toml bench docs examples rewrite-rules runtime/emulator/shim tests |
     tar --extract -C "$package"

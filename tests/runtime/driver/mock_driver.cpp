@@ -1,5 +1,7 @@
 #include "tests/runtime/driver/mock_driver.hpp"
 
+#include <dlfcn.h>
+
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
@@ -50,9 +52,9 @@ const std::map<CUdevice_attribute, int> h100{
 
 }  // namespace
 
-extern "C" void* __real_dlopen(const char* path, int flags);
-extern "C" void* __wrap_dlopen(const char* path, int flags) {
-  return __real_dlopen(std::string_view(path) == "libcuda.so.1" ? nullptr : path, flags);
+void* dlopen(const char* path, int flags) noexcept {
+  const auto real = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"));
+  return real(path != nullptr && std::string_view(path) == "libcuda.so.1" ? nullptr : path, flags);
 }
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }

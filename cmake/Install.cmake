@@ -1,0 +1,18 @@
+# What `cmake --install` makes: a tree that runs wherever it is moved, without the environment.
+
+install(TARGETS autogpu DESTINATION bin)
+install(TARGETS autogpu-worker DESTINATION lib/autogpu)
+install(FILES LICENSE DESTINATION share/doc/autogpu)
+
+find_program(PATCHELF patchelf REQUIRED)
+# The variable AUTOGPU_CARRY_FROM may name a folder of libraries to prefer to the environment's.
+install(CODE "
+  set(prefix \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}\")
+  set(ENV{NM} \"${CMAKE_NM}\")
+  set(ENV{PATCHELF} \"${PATCHELF}\")
+  set(ENV{STRIP} \"${CMAKE_STRIP}\")
+  execute_process(
+    COMMAND \"${PROJECT_SOURCE_DIR}/tools/carry-libraries\" \"\${prefix}/lib/autogpu\"
+            \"\$ENV{AUTOGPU_CARRY_FROM}:${CMAKE_LIBRARY_OUTPUT_DIRECTORY}:$<TARGET_FILE_DIR:fmt::fmt>\"
+            \"\${prefix}/bin/autogpu\" \"\${prefix}/lib/autogpu/autogpu-worker\"
+    COMMAND_ERROR_IS_FATAL ANY)")
