@@ -17,9 +17,9 @@
 namespace autogpu {
 namespace {
 
-constexpr int kDeepestRecursion = 400;         // what lies further from the root is computed whole
-constexpr std::int64_t kMostCopied = 1 << 20;  // elements; larger views and casts stay lazy
-constexpr std::int64_t kMostWaste = 4;         // elements computed for each one that a view reads
+constexpr int deepest_recursion = 400;         // what lies further from the root is computed whole
+constexpr std::int64_t most_copied = 1 << 20;  // elements; larger views and casts stay lazy
+constexpr std::int64_t most_waste = 4;         // elements computed for each one that a view reads
 
 // What all samples share.
 struct Graph {
@@ -43,7 +43,7 @@ Box bounding_box(const Mesh& mesh) {
 // wrapped border.
 std::optional<int> axis_to_cut(const Box& box, const Mesh& mesh) {
   const Extents spans = bounding_box(mesh).shape;
-  if (element_count(spans) <= kMostWaste * element_count(box.shape)) return std::nullopt;
+  if (element_count(spans) <= most_waste * element_count(box.shape)) return std::nullopt;
   const auto spread = [&](int i) {
     return static_cast<double>(spans[i] - 1) / static_cast<double>(mesh[i].values.size());
   };
@@ -189,14 +189,14 @@ Graph prepare(const Value& root, const Arguments& arguments,
   materialise(graph, order, [&](const Value& value) {
     const OperatorKind kind = value.op().kind();
     return kind == OperatorKind::leaf || kind == OperatorKind::transform || value.is("mend") ||
-           count_of(value) <= samples || value.depth() < root.depth() - kDeepestRecursion;
+           count_of(value) <= samples || value.depth() < root.depth() - deepest_recursion;
   });
   Sampler trial(graph);
   trial.element(root, indices[samples / 2]);
   std::map<Value, std::int64_t> work = trial.work();
   materialise(graph, order, [&](const Value& value) {
     const bool copies = value.op().kind() == OperatorKind::view || value.is("cast");
-    return work[value] * samples >= count_of(value) && (!copies || count_of(value) <= kMostCopied);
+    return work[value] * samples >= count_of(value) && (!copies || count_of(value) <= most_copied);
   });
   return graph;
 }

@@ -10,8 +10,8 @@
 namespace autogpu {
 namespace {
 
-constexpr double kMostFolded = 1 << 16;    // elements of a constant
-constexpr double kMostComputed = 1 << 22;  // elements of an array on the way to one
+constexpr double most_folded = 1 << 16;    // elements of a constant
+constexpr double most_computed = 1 << 22;  // elements of an array on the way to one
 
 Attributes substitute(Attributes attributes, const Bindings& sizes) {
   for (auto& [name, attribute] : attributes) {
@@ -32,9 +32,9 @@ double count_of(const Value& fixed) {
 }
 
 Value fold(const Value& value) {
-  if (value.phase() != Phase::compile || value.is("constant") || count_of(value) > kMostFolded ||
+  if (value.phase() != Phase::compile || value.is("constant") || count_of(value) > most_folded ||
       std::ranges::any_of(topological_order({value}),
-                          [](const Value& part) { return count_of(part) > kMostComputed; })) {
+                          [](const Value& part) { return count_of(part) > most_computed; })) {
     return value;
   }
   return ir::constant(evaluate({value}, {}, Precision::declared)[0], value.span());

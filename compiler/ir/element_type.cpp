@@ -11,25 +11,25 @@ struct Row {
 };
 
 // In the order of ElementType.
-constexpr std::array kTypes{Row{"bool", 1}, Row{"u8", 1},  Row{"i8", 1},  Row{"u16", 2},
-                            Row{"i16", 2},  Row{"u32", 4}, Row{"i32", 4}, Row{"i64", 8},
-                            Row{"f16", 2},  Row{"f32", 4}, Row{"f64", 8}, Row{"c64", 8},
-                            Row{"c128", 16}};
+constexpr std::array type_rows{Row{"bool", 1}, Row{"u8", 1},  Row{"i8", 1},  Row{"u16", 2},
+                               Row{"i16", 2},  Row{"u32", 4}, Row{"i32", 4}, Row{"i64", 8},
+                               Row{"f16", 2},  Row{"f32", 4}, Row{"f64", 8}, Row{"c64", 8},
+                               Row{"c128", 16}};
 
 }  // namespace
 
 using enum ElementType;
 
-std::string_view name_of(ElementType type) { return kTypes.at(static_cast<int>(type)).name; }
+std::string_view name_of(ElementType type) { return type_rows.at(static_cast<int>(type)).name; }
 
 std::optional<ElementType> element_type_named(std::string_view name) {
-  for (int i = 0; i < kTypes.size(); ++i) {
-    if (kTypes.at(i).name == name) return static_cast<ElementType>(i);
+  for (int i = 0; i < type_rows.size(); ++i) {
+    if (type_rows.at(i).name == name) return static_cast<ElementType>(i);
   }
   return std::nullopt;
 }
 
-int bytes_of(ElementType type) { return kTypes.at(static_cast<int>(type)).bytes; }
+int bytes_of(ElementType type) { return type_rows.at(static_cast<int>(type)).bytes; }
 bool is_integer(ElementType type) { return type >= u8 && type <= i64; }
 bool is_real_float(ElementType type) { return type >= f16 && type <= f64; }
 bool is_complex(ElementType type) { return type == c64 || type == c128; }

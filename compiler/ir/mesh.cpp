@@ -19,7 +19,7 @@ namespace {
 using polynomial::Function;
 
 // The symbol for the index along an axis is this mark, which no size has, and the axis' number.
-constexpr char kAxisMark = '#';
+constexpr char axis_mark = '#';
 
 Grid uniform(std::int64_t value) { return {{}, {value}}; }
 
@@ -59,7 +59,7 @@ Grid evaluate_on(const Size& size, const Box& box);
 
 Grid evaluate_on(const polynomial::Atom& atom, const Box& box) {
   if (atom.function == Function::symbol) {
-    if (atom.name[0] == kAxisMark) return axis_grid(box, std::stoi(atom.name.substr(1)));
+    if (atom.name[0] == axis_mark) return axis_grid(box, std::stoi(atom.name.substr(1)));
     throw Error(Fault::data, "the size " + atom.name + " is not known");
   }
   const Shape& arguments = atom.arguments;
@@ -91,8 +91,8 @@ Grid evaluate_on(const Size& size, const Box& box) {
 // Calls `visit` with the elements of both arrays as opaque words, which is all that copying needs.
 template <typename Visitor>
 void with_words(const Tensor& from, Tensor& to, Visitor visit) {
-  const auto call = [&]<int kBytes>() {
-    using Word = std::array<std::byte, kBytes>;
+  const auto call = [&]<int word_bytes>() {
+    using Word = std::array<std::byte, word_bytes>;
     visit(reinterpret_cast<const Word*>(from.bytes().data()),
           reinterpret_cast<Word*>(to.bytes().data()));
   };
@@ -170,7 +170,7 @@ std::vector<Box> blocks_of(const Extents& shape) {
 IndexMap::IndexMap(const Value& view, const Bindings& sizes) {
   Shape index;
   for (int axis = 0; axis < view.rank(); ++axis) {
-    index.push_back(Size::symbol(kAxisMark + std::to_string(axis), 0));
+    index.push_back(Size::symbol(axis_mark + std::to_string(axis), 0));
   }
   reads_ = dynamic_cast<const View&>(view.op()).reads(view, index);
   for (Read& read : reads_) {

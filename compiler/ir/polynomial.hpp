@@ -12,11 +12,11 @@
 
 namespace autogpu::polynomial {
 
-// What is known of a value. Both ends are included; -kUnbounded and kUnbounded are infinite.
-constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::max();
+// What is known of a value. Both ends are included; -unbounded and unbounded are infinite.
+constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 struct Bounds {
-  std::int64_t least = -kUnbounded;
-  std::int64_t most = kUnbounded;
+  std::int64_t least = -unbounded;
+  std::int64_t most = unbounded;
 };
 
 enum class Function : std::uint8_t {

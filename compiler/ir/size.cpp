@@ -14,11 +14,11 @@ namespace autogpu::polynomial {
 namespace {
 
 // Bounds the time and the stack of everything that walks a size as a tree.
-constexpr std::int64_t kMostParts = 10'000;
+constexpr std::int64_t most_parts = 10'000;
 
 void check_parts(std::int64_t parts) {
-  if (parts <= kMostParts) return;
-  throw Error(Fault::program, fmt::format("a size has more than {} parts", kMostParts),
+  if (parts <= most_parts) return;
+  throw Error(Fault::program, fmt::format("a size has more than {} parts", most_parts),
               "simplify the arithmetic on sizes");
 }
 
@@ -26,15 +26,15 @@ void check_parts(std::int64_t parts) {
 
 std::int64_t saturated_product(std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) return (a < 0) == (b < 0) ? kUnbounded : -kUnbounded;
-  return std::max(result, -kUnbounded);
+  if (__builtin_mul_overflow(a, b, &result)) return (a < 0) == (b < 0) ? unbounded : -unbounded;
+  return std::max(result, -unbounded);
 }
 
 // The sum of two ends of ranges, on the side of `infinity`.
 std::int64_t saturated_sum(std::int64_t a, std::int64_t b, std::int64_t infinity) {
   std::int64_t result = 0;
   if (a == infinity || b == infinity || __builtin_add_overflow(a, b, &result)) return infinity;
-  return std::max(result, -kUnbounded);
+  return std::max(result, -unbounded);
 }
 
 Bounds bounds_of(const Term& term) {
@@ -137,8 +137,8 @@ Size from_terms(std::vector<Term> terms) {
   Hasher hasher;
   for (const Term& term : sum.terms) {
     const Bounds bounds = bounds_of(term);
-    sum.bounds = {saturated_sum(sum.bounds.least, bounds.least, -kUnbounded),
-                  saturated_sum(sum.bounds.most, bounds.most, kUnbounded)};
+    sum.bounds = {saturated_sum(sum.bounds.least, bounds.least, -unbounded),
+                  saturated_sum(sum.bounds.most, bounds.most, unbounded)};
     hasher.add(term.coefficient).add(term.factors.size());
     ++sum.parts;
     for (const auto& atom : term.factors) {

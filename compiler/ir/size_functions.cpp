@@ -16,10 +16,10 @@ using polynomial::Bounds;
 using polynomial::from_call;
 using polynomial::from_terms;
 using polynomial::Function;
-using polynomial::kUnbounded;
 using polynomial::Term;
+using polynomial::unbounded;
 
-constexpr Bounds kTruth{0, 1};
+constexpr Bounds truth_bounds{0, 1};
 
 Bounds bounds(const Size& size) { return size.polynomial().bounds; }
 const std::vector<Term>& terms(const Size& size) { return size.polynomial().terms; }
@@ -87,7 +87,7 @@ bool is_remainder(const Size& a, const Size& b) {
 Bounds quotient_bounds(Bounds a, Bounds b) {
   if (b.least < 1) return {};
   const auto divide = [](std::int64_t end, std::int64_t divisor) {
-    return end == kUnbounded || end == -kUnbounded ? end : floor_quotient(end, divisor);
+    return end == unbounded || end == -unbounded ? end : floor_quotient(end, divisor);
   };
   return {divide(a.least, a.least < 0 ? b.least : b.most),
           divide(a.most, a.most < 0 ? b.most : b.least)};
@@ -145,7 +145,7 @@ Size floor_mod(const Size& a, const Size& b) {
   Size rest = a - whole_part(a, b) * b;
   if (is_remainder(rest, b) || (rest.constant() && b.constant())) return rest;
   const Bounds divisor = bounds(b);
-  const Bounds range{0, divisor.most == kUnbounded ? kUnbounded : divisor.most - 1};
+  const Bounds range{0, divisor.most == unbounded ? unbounded : divisor.most - 1};
   return from_call(Function::floor_mod, {rest, b}, divisor.least >= 1 ? range : Bounds{});
 }
 
@@ -174,14 +174,14 @@ Size equal(const Size& a, const Size& b) {
   if (difference == 0) return 1;
   if (bounds(difference).least > 0 || bounds(difference).most < 0) return 0;
   const bool positive = terms(difference).front().coefficient > 0;
-  return from_call(Function::is_zero, {positive ? difference : -difference}, kTruth);
+  return from_call(Function::is_zero, {positive ? difference : -difference}, truth_bounds);
 }
 
 Size less(const Size& a, const Size& b) {
   if (never_exceeds(b, a)) return 0;
   const Size difference = a - b;
   if (bounds(difference).most < 0) return 1;
-  return from_call(Function::is_negative, {difference}, kTruth);
+  return from_call(Function::is_negative, {difference}, truth_bounds);
 }
 
 Size at_most(const Size& a, const Size& b) { return never_exceeds(a, b) ? 1 : less(a - 1, b); }
@@ -191,7 +191,7 @@ Size both(const Size& a, const Size& b) {
   Size q = truth(b);
   if (p == 0 || q == 1 || absorbs(p, q, Function::both)) return p;
   if (q == 0 || p == 1) return q;
-  return from_call(Function::both, {p, q}, kTruth);
+  return from_call(Function::both, {p, q}, truth_bounds);
 }
 
 Size either(const Size& a, const Size& b) {
@@ -199,12 +199,12 @@ Size either(const Size& a, const Size& b) {
   Size q = truth(b);
   if (p == 1 || q == 0 || absorbs(p, q, Function::either)) return p;
   if (q == 1 || p == 0) return q;
-  return from_call(Function::either, {p, q}, kTruth);
+  return from_call(Function::either, {p, q}, truth_bounds);
 }
 
 Size opposite(const Size& condition) {
   if (is_call(condition, Function::is_zero)) {
-    return from_call(Function::is_not_zero, as_atom(condition)->arguments, kTruth);
+    return from_call(Function::is_not_zero, as_atom(condition)->arguments, truth_bounds);
   }
   if (is_call(condition, Function::is_not_zero)) return equal(as_atom(condition)->arguments[0], 0);
   if (is_call(condition, Function::is_negative)) {

@@ -51,7 +51,7 @@ void with_storage(ElementType type, Visitor visit) {
 }
 
 template <typename T>
-constexpr bool kIsComplex = requires(T number) { number.imag(); };
+constexpr bool is_complex_number = requires(T number) { number.imag(); };
 
 template <typename Integer>
 Integer round_and_saturate(double number) {
@@ -66,11 +66,11 @@ template <typename To, typename From>
 To convert(From number) {
   if constexpr (std::is_same_v<To, bool>) {
     return number != From{};
-  } else if constexpr (kIsComplex<To> && kIsComplex<From>) {
+  } else if constexpr (is_complex_number<To> && is_complex_number<From>) {
     return To(number);
-  } else if constexpr (kIsComplex<To>) {
+  } else if constexpr (is_complex_number<To>) {
     return To(static_cast<typename To::value_type>(number));
-  } else if constexpr (kIsComplex<From>) {
+  } else if constexpr (is_complex_number<From>) {
     return convert<To>(number.real());
   } else if constexpr (std::is_integral_v<To> && std::is_integral_v<From>) {
     using Limits = std::numeric_limits<To>;

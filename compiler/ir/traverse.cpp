@@ -13,8 +13,8 @@
 namespace autogpu {
 namespace {
 
-constexpr int kLongestFormula = 160;  // characters, after which operands are left out
-constexpr int kDeepestSetup = 2;      // enough for flip(cast(kernel))
+constexpr int longest_formula = 160;  // characters, after which operands are left out
+constexpr int deepest_setup = 2;      // enough for flip(cast(kernel))
 
 bool is_flip(const Value& value) {
   return value.is("slice") && value.shape() == value.operand(0).shape() &&
@@ -41,9 +41,9 @@ std::string prepared_text(const Value& value) {
 void append_formula(const Value& value, std::string& text) {
   if (value.operands().empty()) {
     text += leaf_text(value);
-  } else if (text.size() > kLongestFormula) {
+  } else if (text.size() > longest_formula) {
     text += "...";
-  } else if (value.phase() != Phase::call && value.depth() > kDeepestSetup) {
+  } else if (value.phase() != Phase::call && value.depth() > deepest_setup) {
     text += prepared_text(value);
   } else {
     text += is_flip(value) ? "flip" : value.op().name();

@@ -61,8 +61,8 @@ Walk::Walk(const Extents& shape, const std::vector<Extents>& strides)
 }
 
 void Walk::in_parallel(std::int64_t steps, const Visitor& visit) const {
-  constexpr std::int64_t kShortestPiece = 64;
-  parallel_for(count_, std::max(grain_for(steps), kShortestPiece),
+  constexpr std::int64_t shortest_piece = 64;
+  parallel_for(count_, std::max(grain_for(steps), shortest_piece),
                [&](std::int64_t begin, std::int64_t end) { between(begin, end, visit); });
 }
 
@@ -77,7 +77,7 @@ void Walk::between(std::int64_t begin, std::int64_t end, const Visitor& visit) c
     move(axis, begin % axes_[axis].extent);
   }
   for (; run.start < end; run.start += run.length) {
-    run.length = std::min({kLongestRun, axes_[0].extent - index[0], end - run.start});
+    run.length = std::min({longest_run, axes_[0].extent - index[0], end - run.start});
     visit(run);
     move(0, run.length);
     for (int axis = 0; axis + 1 < axes_.size() && index[axis] == axes_[axis].extent; ++axis) {

@@ -27,7 +27,7 @@ struct Run {
 class Walk {
  public:
   using Visitor = std::function<void(const Run&)>;
-  static constexpr std::int64_t kLongestRun = 1024;
+  static constexpr std::int64_t longest_run = 1024;
 
   Walk(const Extents& shape, const std::vector<Extents>& strides);
 

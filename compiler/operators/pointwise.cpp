@@ -46,9 +46,9 @@ Integer integer_power(Integers v) {
 
 Complex complex_power(Complexes v) {
   if (v.y == 0.0) return 1;
-  constexpr double kMostMultiplications = 100;  // up to here, whole powers are exact, as in NumPy
+  constexpr double most_multiplications = 100;  // up to here, whole powers are exact, as in NumPy
   const double exponent = v.y.real();
-  const bool whole = v.y == std::trunc(exponent) && std::abs(exponent) <= kMostMultiplications;
+  const bool whole = v.y == std::trunc(exponent) && std::abs(exponent) <= most_multiplications;
   if (!whole) return std::pow(v.x, v.y);
   Complex result = v.x;
   for (int i = 1; i < std::abs(exponent); ++i) result = times(result, v.x);

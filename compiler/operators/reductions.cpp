@@ -40,11 +40,11 @@ class Product {
   Number product_ = 1;
 };
 
-template <typename Number, bool kGreatest, bool kGivesIndex>
+template <typename Number, bool greatest, bool gives_index>
 class Extreme {
  public:
   void add(Number x) {
-    const bool beats = std::isnan(x) || (kGreatest ? x > best_ : x < best_);
+    const bool beats = std::isnan(x) || (greatest ? x > best_ : x < best_);
     if (seen_ == 0 || (beats && !std::isnan(best_))) {
       best_ = x;
       index_ = seen_;
@@ -53,7 +53,7 @@ class Extreme {
   }
 
   [[nodiscard]] auto result() const {
-    if constexpr (kGivesIndex) {
+    if constexpr (gives_index) {
       return index_;
     } else {
       return best_;
@@ -130,21 +130,21 @@ class Total final : public Reduction {
   }
 };
 
-template <bool kGreatest, bool kGivesIndex>
+template <bool greatest, bool gives_index>
 class Search final : public Reduction {
  public:
   using Reduction::Reduction;
 
   [[nodiscard]] ElementType result_type(ElementType operand) const override {
     if (is_complex(operand)) refuse_type(operand);
-    return kGivesIndex ? ElementType::i64 : operand;
+    return gives_index ? ElementType::i64 : operand;
   }
 
   [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
     if (is_real_float(evaluation.operands[0].type())) {
-      return reduce<double, Extreme<double, kGreatest, kGivesIndex>>(evaluation);
+      return reduce<double, Extreme<double, greatest, gives_index>>(evaluation);
     }
-    return reduce<std::int64_t, Extreme<std::int64_t, kGreatest, kGivesIndex>>(evaluation);
+    return reduce<std::int64_t, Extreme<std::int64_t, greatest, gives_index>>(evaluation);
   }
 };
 

@@ -35,10 +35,12 @@ ArrayType product_type(const Value& x, const Value& k, const AttributeReader& re
 template <typename Number>
 class Windows {
  public:
-  static constexpr int kLanes = 4;
+  static constexpr int lanes = 4;
 
   Windows(const Tensor& x, const Tensor& k, const std::vector<int>& axes, const Extents& shape)
-      : x_(x.converted(kType)), k_(k.converted(kType)), outputs_(outputs_of(x, k, axes, shape)) {
+      : x_(x.converted(number_type)),
+        k_(k.converted(number_type)),
+        outputs_(outputs_of(x, k, axes, shape)) {
     Extents window(shape.size(), 1);
     for (const int axis : axes) window[axis] = k.shape()[axis];
     const Walk taps(window, {row_major_strides(x.shape()), row_major_strides(k.shape())});
@@ -49,28 +51,28 @@ class Windows {
   // Visits runs of outputs, with the offsets of their windows in x and in k.
   void for_each(const Walk::Visitor& visit) const { outputs_.in_parallel(taps_, visit); }
 
-  // The sums for kCount outputs of the run from `first` on. They share a kernel, and their windows
+  // The sums for `count` outputs of the run from `first` on. They share a kernel, and their windows
   // are neighbours.
-  template <int kCount>
-  [[nodiscard]] std::array<Number, kCount> sums(const Run& run, std::int64_t first) const {
-    constexpr std::int64_t kPlainTerms = 16;  // are added before their sum is compensated
-    std::array<CompensatedSum<Number>, kCount> totals;
+  template <int count>
+  [[nodiscard]] std::array<Number, count> sums(const Run& run, std::int64_t first) const {
+    constexpr std::int64_t plain_terms = 16;  // are added before their sum is compensated
+    std::array<CompensatedSum<Number>, count> totals;
     for (const Run& row : rows_) {
       const Number* x = elements(x_) + run.offset[0] + first * run.step[0] + row.offset[0];
       const Number* k = elements(k_) + run.offset[1] + first * run.step[1] + row.offset[1];
       for (std::int64_t tap = 0; tap < row.length;) {
-        std::array<Number, kCount> parts{};
-        for (const auto end = std::min(tap + kPlainTerms, row.length); tap < end; ++tap) {
+        std::array<Number, count> parts{};
+        for (const auto end = std::min(tap + plain_terms, row.length); tap < end; ++tap) {
 #pragma GCC unroll 4
-          for (int i = 0; i < kCount; ++i) {
+          for (int i = 0; i < count; ++i) {
             parts[i] += times(x[tap * row.step[0] + i], k[tap * row.step[1]]);
           }
         }
-        for (int i = 0; i < kCount; ++i) totals[i].add(parts[i]);
+        for (int i = 0; i < count; ++i) totals[i].add(parts[i]);
       }
     }
-    std::array<Number, kCount> results;
-    for (int i = 0; i < kCount; ++i) results[i] = totals[i].total();
+    std::array<Number, count> results;
+    for (int i = 0; i < count; ++i) results[i] = totals[i].total();
     return results;
   }
 
@@ -86,7 +88,7 @@ class Windows {
   }
 
  private:
-  static constexpr ElementType kType =
+  static constexpr ElementType number_type =
       std::is_same_v<Number, Complex> ? ElementType::c128 : ElementType::f64;
 
   static const Number* elements(const Tensor& array) {
@@ -114,7 +116,7 @@ class Windows {
 
 template <typename Number>
 Tensor correlate(const Evaluation& evaluation) {
-  constexpr int kLanes = Windows<Number>::kLanes;
+  constexpr int lanes = Windows<Number>::lanes;
   const Windows<Number> windows(evaluation.operands[0], evaluation.operands[1],
                                 evaluation.value.integers("axes"), evaluation.shape);
   Tensor result(evaluation.held, evaluation.shape);
@@ -122,8 +124,8 @@ Tensor correlate(const Evaluation& evaluation) {
     std::vector<Number> sums(run.length);
     std::int64_t i = 0;
     if (run.step[0] == 1 && run.step[1] == 0) {
-      for (; i + kLanes <= run.length; i += kLanes) {
-        std::ranges::copy(windows.template sums<kLanes>(run, i), &sums[i]);
+      for (; i + lanes <= run.length; i += lanes) {
+        std::ranges::copy(windows.template sums<lanes>(run, i), &sums[i]);
       }
     }
     for (; i < run.length; ++i) sums[i] = windows.template sums<1>(run, i)[0];

@@ -18,11 +18,11 @@ class Pad final : public View {
 
   [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
                                 const Attributes& attributes) const override {
-    static constexpr std::array<std::string_view, 5> kBorders{"constant", "nearest", "symmetric",
-                                                              "reflect101", "wrap"};
+    static constexpr std::array<std::string_view, 5> known_borders{
+        "constant", "nearest", "symmetric", "reflect101", "wrap"};
     const AttributeReader reader(attributes, {"before", "after", "border"});
     const std::string& border = reader.word("border");
-    if (std::ranges::count(kBorders, border) == 0) refuse("there is no border " + border);
+    if (std::ranges::count(known_borders, border) == 0) refuse("there is no border " + border);
     const int count = border == "constant" ? 2 : 1;
     expect_operands(operands, count, count);
     if (count == 2 && operands[1].rank() != 0) refuse("the fill must be a scalar");

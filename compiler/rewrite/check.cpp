@@ -22,7 +22,7 @@ class Checker {
   void check_definition(const Statement& definition) { check_body(definition, file_); }
 
   void check_rule(const front::RuleSyntax& rule) {
-    declare({kStrict, rule.name.span}, file_);
+    declare({strict_name, rule.name.span}, file_);
     check_pattern(rule.from);
     for (const Statement& clause : rule.clauses) check_statement(clause, file_);
     check_names(rule.to, file_);

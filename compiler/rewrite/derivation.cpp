@@ -45,7 +45,7 @@ std::optional<Step> parse_step(std::string_view text) {
 }  // namespace
 
 std::string to_text(const Derivation& derivation) {
-  if (derivation.empty()) return std::string(kGeneral);
+  if (derivation.empty()) return std::string(general_name);
   std::string text;
   for (const Step& step : derivation) {
     text += (text.empty() ? "" : "+") + step.rule;
@@ -56,7 +56,7 @@ std::string to_text(const Derivation& derivation) {
 
 Derivation parse_derivation(std::string_view text) {
   Derivation derivation;
-  if (text == kGeneral) return derivation;
+  if (text == general_name) return derivation;
   for (const std::string_view part : split(text, '+')) {
     const std::optional<Step> step = parse_step(part);
     if (!step) {

@@ -31,7 +31,7 @@ struct RuleSet::Rules {
 
 namespace {
 
-constexpr std::int64_t kNodeBudget = 50'000;  // for all the algorithms of one region
+constexpr std::int64_t node_budget = 50'000;  // for all the algorithms of one region
 
 // Extends the derivations of one region.
 class Deriver {
@@ -42,7 +42,7 @@ class Deriver {
     given_.insert(below.begin(), below.end());
   }
 
-  [[nodiscard]] Algorithm start() const { return {{}, std::string(kGeneral), region_, 1, {}}; }
+  [[nodiscard]] Algorithm start() const { return {{}, std::string(general_name), region_, 1, {}}; }
 
   // The holes with which the rule may come next.
   [[nodiscard]] std::vector<Holes> choices(const Algorithm& algorithm, const Rule& rule) const {
@@ -109,9 +109,9 @@ class Deriver {
   }
 
   void spend() {
-    if (++spent_ <= kNodeBudget) return;
+    if (++spent_ <= node_budget) return;
     throw Error(Fault::program,
-                fmt::format("the rules make more than {} nodes for one region", kNodeBudget),
+                fmt::format("the rules make more than {} nodes for one region", node_budget),
                 "give them fewer choices, or narrow them with 'when'", region_.span());
   }
 
@@ -144,7 +144,7 @@ RuleSet RuleSet::parse(const std::vector<SourceFile>& files) {
     rewrite::check_definitions(*module);
     for (const front::RuleSyntax& syntax : module->syntax.rules) {
       const front::Name& name = syntax.name;
-      if (name.text == kGeneral || rules.find(name.text) != nullptr) {
+      if (name.text == general_name || rules.find(name.text) != nullptr) {
         throw Error(Fault::program, fmt::format("the name '{}' is taken", name.text),
                     "give each rule a name of its own", name.span);
       }

@@ -23,7 +23,7 @@ struct Step {
 using Derivation = std::vector<Step>;
 
 // The name and the family of the empty derivation.
-inline constexpr std::string_view kGeneral = "general";
+inline constexpr std::string_view general_name = "general";
 
 // "general" for no steps, else as in "overlap_save:64x128", "low_rank:2+direct", "multi_pass:8:13".
 std::string to_text(const Derivation& derivation);

@@ -17,7 +17,7 @@ namespace {
 using front::Expression;
 using front::Statement;
 
-constexpr std::size_t kMostChoices = 1000;  // for the holes of one rule together
+constexpr std::size_t most_choices = 1000;  // for the holes of one rule together
 
 bool is_attribute(const Expression& argument) { return argument.kind == Expression::Kind::keyword; }
 bool is_choice(const Statement& clause) { return clause.kind == Statement::Kind::choose; }
@@ -50,7 +50,7 @@ class Attempt {
   Attempt(const front::Module& module, const front::RuleSyntax& rule, const Value& node,
           bool strict, Premises& premises)
       : scope_(interpreter_.new_scope(module)), clauses_(rule.clauses), premises_(premises) {
-    scope_.bind({kStrict, rule.name.span}, front::condition_object(strict ? 1 : 0));
+    scope_.bind({strict_name, rule.name.span}, front::condition_object(strict ? 1 : 0));
     bind(rule.from, node);
   }
 
@@ -189,9 +189,9 @@ std::vector<Holes> Rule::choices(const Value& node, bool strict) const {
     for (const Holes& holes : std::exchange(filled, {})) {
       for (const Extents& option : options_after(holes))
         filled.emplace_back(holes).push_back(option);
-      if (filled.size() <= kMostChoices) continue;
+      if (filled.size() <= most_choices) continue;
       throw Error(Fault::program,
-                  fmt::format("the rule {} has more than {} choices", name(), kMostChoices),
+                  fmt::format("the rule {} has more than {} choices", name(), most_choices),
                   "offer fewer, or narrow them with 'when'", syntax_->name.span);
     }
   }

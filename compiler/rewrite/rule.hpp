@@ -58,6 +58,6 @@ void check_definitions(const front::Module& module);
 void check_rule(const front::Module& module, const front::RuleSyntax& rule);
 
 // The name under which rules see whether --strict is in force.
-inline constexpr const char* kStrict = "strict";
+inline constexpr const char* strict_name = "strict";
 
 }  // namespace autogpu::rewrite

@@ -35,8 +35,8 @@ void parallel_for(std::int64_t count, std::int64_t grain,
 }
 
 std::int64_t grain_for(std::int64_t steps) {
-  constexpr std::int64_t kStepsPerPiece = 1 << 16;
-  return std::max<std::int64_t>(1, kStepsPerPiece / steps);
+  constexpr std::int64_t steps_per_piece = 1 << 16;
+  return std::max<std::int64_t>(1, steps_per_piece / steps);
 }
 
 }  // namespace autogpu

@@ -151,13 +151,13 @@ TEST_CASE("samples agree with the whole array") {
 }
 
 TEST_CASE("samples of an input of over 2^31 elements touch only their windows") {
-  constexpr std::int64_t kSide = 46'341;
-  Tensor image(u8, {kSide, kSide});
+  constexpr std::int64_t side = 46'341;
+  Tensor image(u8, {side, side});
   image.set(image.count() - 1, 3);
   image.set(0, 5);
   const Value x = ir::cast(ir::input("x", {u8, {n, n}}), f32);
   const Value k = ir::constant(tensor_of(f32, {3, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9}));
-  const Tensor samples = evaluate_at(filtered(x, k, "wrap"), {{{"N", kSide}}, {{"x", image}}},
+  const Tensor samples = evaluate_at(filtered(x, k, "wrap"), {{{"N", side}}, {{"x", image}}},
                                      {0, image.count() - 2, image.count() - 1});
   CHECK(numbers_of(samples) == Numbers{3 * 1 + 5 * 5, 3 * 6, 3 * 5 + 5 * 9});
 }
