@@ -55,6 +55,7 @@ constexpr std::array spellings = std::to_array<Spelling>({
     {"not", Domain::boolean, "(!{0})"},
     {"not", Domain::any, "(~{0})"},
     {"where", Domain::any, "{0} ? {1} : {2}"},
+    {"fallback", Domain::any, "is_nan({0}) ? {1} : {0}"},
     {"minimum", Domain::any, "minimum({0}, {1})", arithmetic},
     {"maximum", Domain::any, "maximum({0}, {1})", arithmetic},
     {"abs", Domain::integer, "integer_abs({0})", arithmetic},

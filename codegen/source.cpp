@@ -32,7 +32,9 @@ Source source_without_padding(const Value& samples) {
   if (stored.is("cast") && stored.rank() > 0) {
     stored = storage_of(stored.operand(0));
   }
-  return {stored, samples.shape(), samples.shape(), Shape(samples.rank(), 0), "zero", {}};
+  return {
+      stored, stored.element(), samples.shape(), samples.shape(), Shape(samples.rank(), 0), "zero",
+      {}};
 }
 
 Source source_of(const Value& samples) {
@@ -53,8 +55,18 @@ Source source_of(const Value& samples) {
   return source;
 }
 
+Source source_of_tiles(const Value& samples, const std::vector<int>& axes) {
+  Source source = source_of(samples);
+  for (int axis = 0; axis < samples.rank(); ++axis) {
+    if (source.pads(axis) && std::count(axes.begin(), axes.end(), axis) == 0) {
+      return source_without_padding(samples);
+    }
+  }
+  return source;
+}
+
 Fields Source::fields(ElementType number) const {
-  return {{"Sample", device_type(stored.element())},
+  return {{"Sample", device_type(element)},
           {"Number", device_type(number)},
           {"border", border},
           {"fill", device_literal(fill ? fill->tensor("elements") : Tensor(number, {}))}};

@@ -11,9 +11,10 @@
 namespace autogpu {
 
 struct Source {
-  Value stored;  // holds the samples in row-major order, though perhaps in another shape
-  Shape shape;   // without the padding
-  Shape padded;  // with it
+  Value stored;         // holds the samples in row-major order, though perhaps in another shape
+  ElementType element;  // in which they are stored
+  Shape shape;          // without the padding
+  Shape padded;         // with it
   Shape before;
   std::string border;         // an enumerator of the device library's Border
   std::optional<Value> fill;  // a constant, for the border "constant"
@@ -28,6 +29,9 @@ struct Source {
 Source source_of(const Value& samples);
 // The same for a kernel that cannot do the padding, which is then stored.
 Source source_without_padding(const Value& samples);
+
+// The one or the other: tiles can fold padding in only along their own axes.
+Source source_of_tiles(const Value& samples, const std::vector<int>& axes);
 
 // Kernels step through arrays by 32-bit numbers of bytes, so that an address takes one instruction.
 Shape byte_strides(const Shape& array, ElementType element);

@@ -10,23 +10,36 @@
 namespace autogpu {
 namespace {
 
+// A whole spectrum, or else one pass of a transform that rules have split.
+Offer offer_spectrum(const Request& request) {
+  Offer whole = offer_radix2(request);
+  return std::holds_alternative<Declined>(whole) ? offer_fft(request) : std::move(whole);
+}
+
 struct Strategy {
   OperatorKind kind;
-  std::string_view operator_name;  // empty for every operator of the kind
+  std::string_view root;     // the operator's name, or empty for any of the kind
+  std::string_view operand;  // likewise of its first operand
   Offer (*offer)(const Request&);
 };
 
-constexpr std::array strategies{
-    Strategy{OperatorKind::leaf, "", offer_elementwise},
-    Strategy{OperatorKind::pointwise, "", offer_elementwise},
-    Strategy{OperatorKind::view, "", offer_elementwise},
-    Strategy{OperatorKind::reduction, "", offer_reduction},
-    Strategy{OperatorKind::sliding, "correlate", offer_window_loop},
-    Strategy{OperatorKind::sliding, "shifted_sum", offer_direct},
-    Strategy{OperatorKind::sliding, "mend", offer_fft_pass},
-    Strategy{OperatorKind::transform, "spectrum", offer_radix2},
-    Strategy{OperatorKind::transform, "", offer_fft_pass},
-};
+// The first row that fits is asked.
+constexpr std::array strategies = std::to_array<Strategy>({
+    {OperatorKind::leaf, "", "", offer_elementwise},
+    {OperatorKind::pointwise, "", "", offer_elementwise},
+    {OperatorKind::view, "", "", offer_elementwise},
+    {OperatorKind::reduction, "", "", offer_reduction},
+    {OperatorKind::sliding, "correlate", "", offer_window_loop},
+    {OperatorKind::sliding, "shifted_sum", "", offer_direct},
+    {OperatorKind::sliding, "mend", "", offer_fft},
+    {OperatorKind::sliding, "lcc", "", offer_lcc_loop},
+    {OperatorKind::sliding, "mend_lcc", "shifted_lcc", offer_lcc_direct},
+    {OperatorKind::sliding, "mend_lcc", "coefficients", offer_lcc_tiles},
+    {OperatorKind::sliding, "mend_lcc", "fallback", offer_lcc_tiles},
+    {OperatorKind::sliding, "mend_lcc", "", offer_lcc_loop},
+    {OperatorKind::transform, "spectrum", "", offer_spectrum},
+    {OperatorKind::transform, "unspectrum", "", offer_fft},
+});
 
 }  // namespace
 
@@ -36,15 +49,14 @@ int Request::knob(const std::string& name, int otherwise) const {
 }
 
 Offer find_group(const Request& request) {
-  const Operator& op = request.root.op();
-  Offer offer = Declined{fmt::format("no strategy computes {}", op.name())};
+  const Value& root = request.root;
   for (const Strategy& strategy : strategies) {
-    const bool named = strategy.operator_name.empty() || strategy.operator_name == op.name();
-    if (strategy.kind == op.kind() && named && std::holds_alternative<Declined>(offer)) {
-      offer = strategy.offer(request);
+    if (strategy.kind == root.op().kind() && (strategy.root.empty() || root.is(strategy.root)) &&
+        (strategy.operand.empty() || root.operand(0).is(strategy.operand))) {
+      return strategy.offer(request);
     }
   }
-  return offer;
+  return Declined{fmt::format("no strategy computes {} by itself", root.op().name())};
 }
 
 double stored_bytes(const Value& value, const Bindings& sizes) {

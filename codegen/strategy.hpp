@@ -70,7 +70,7 @@ struct Declined {
 
 using Offer = std::variant<std::unique_ptr<Group>, Declined>;
 
-// The first offer of the strategies for the root's operator, or the last one's reason.
+// The offer of the strategy for the root's operator.
 Offer find_group(const Request& request);
 
 // The bytes of a value, for Work.

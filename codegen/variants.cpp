@@ -16,7 +16,11 @@ namespace {
 
 // Where a region ends: what lies under these is another region's concern.
 std::set<Value> region_boundary(const Value& region) {
-  return {source_of(region.operand(0)).stored, region.operand(1), storage_of(region.operand(1))};
+  std::set<Value> boundary{source_of(region.operand(0)).stored};
+  for (int i = 1; i < region.operands().size(); ++i) {
+    boundary.insert({region.operand(i), storage_of(region.operand(i))});
+  }
+  return boundary;
 }
 
 // Gives the knobs to every value from `result` down to the boundary.

@@ -7,24 +7,10 @@
 #include <numeric>
 
 #include "codegen/roofline.hpp"
-#include "codegen/strategies/strategies.hpp"
-#include "codegen/strategies/window_loop.hpp"
 #include "compiler/ir/build.hpp"
 
 namespace autogpu {
 namespace {
-
-// Padding can be folded into the loads only along the tile's own axes.
-Source source_of_tiles(const Value& tiles) {
-  Source source = source_of(tiles.operand(0));
-  const std::vector<int> axes = tiles.integers("axes");
-  for (int axis = 0; axis < source.shape.size(); ++axis) {
-    if (source.pads(axis) && std::count(axes.begin(), axes.end(), axis) == 0) {
-      return source_without_padding(tiles.operand(0));
-    }
-  }
-  return source;
-}
 
 int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
 
@@ -32,76 +18,16 @@ bool is_power_between(int value, int least, int most) {
   return value >= least && value <= most && std::has_single_bit(static_cast<unsigned>(value));
 }
 
-class FftGroup final : public Group {
- public:
-  FftGroup(FftPass pass, FftSchedule schedule, Target target)
-      : pass_(std::move(pass)), schedule_(std::move(schedule)), target_(std::move(target)) {}
-
-  [[nodiscard]] Knobs knobs() const override { return schedule_.knobs; }
-  [[nodiscard]] std::vector<Knobs> other_knobs() const override {
-    return FftSchedule::other_knobs(pass_);
-  }
-
-  [[nodiscard]] std::vector<Use> uses() const override {
-    std::vector<Use> uses = pass_.mend ? uses_of_mend(*pass_.mend) : std::vector<Use>{};
-    uses.push_back({pass_.source ? pass_.source->stored : pass_.input, Access::stored});
-    if (pass_.response) {
-      uses.push_back({arranged_response(pass_, schedule_.layout), Access::stored});
-    }
-    return uses;
-  }
-
-  [[nodiscard]] Size condition() const override {
-    Size fits = 1;
-    if (pass_.source) {
-      fits = strides_fit(pass_.source->shape, pass_.source->stored.element(),
-                         pass_.input.integers("axes").front());
-    }
-    if (pass_.mend) {
-      fits = both(fits, strides_fit(pass_.mend->shape(), pass_.mend->element(),
-                                    pass_.mend->integers("axes").front()));
-    }
-    return fits;
-  }
-
-  [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const PassLayout& layout = schedule_.layout;
-    const double points =
-        static_cast<double>(product(pass_.grid()).evaluate(sizes)) * (1 << pass_.tile.total());
-    const double transforms = pass_.forward && pass_.inverse ? 2 : 1;
-    const double slowness = pass_.point_type() == ElementType::c128 ? 2 : 1;
-    const double moves = (pass_.source ? 5 : 2) + (pass_.mend ? 5 : 2) + (pass_.response ? 5 : 0);
-    // A response that the L2 cache cannot hold comes from memory. Tiles overlap in that cache,
-    // where a byte costs about an eighth as much.
-    const double response = pass_.response ? stored_bytes(*pass_.response, sizes) : 0;
-    const double read = stored_bytes(pass_.source ? pass_.source->stored : pass_.input, sizes);
-    const double overlap = std::max(0.0, stored_bytes(pass_.input, sizes) - read) / 8;
-    return {read + overlap + response + stored_bytes(pass_.mend.value_or(pass_.output), sizes),
-            points * (slowness * transforms * layout.instructions() + moves),
-            points / (layout.threads() << layout.held_bits), schedule_.resident_blocks,
-            pass_.mend ? 2 : 1};
-  }
-
-  void lower(Lowering& lowering) const override {
-    lower_fft_pass(pass_, schedule_, target_, lowering);
-  }
-
- private:
-  FftPass pass_;
-  FftSchedule schedule_;
-  Target target_;
-};
-
 }  // namespace
 
 std::variant<FftPass, Declined> FftPass::match(const Value& root) {
-  const bool stitched = root.is("mend") && root.operand(0).is("stitch");
-  FftPass pass{.input = root, .output = stitched ? root.operand(0).operand(0) : root};
-  pass.mend = stitched ? std::optional(root) : std::nullopt;
+  const bool stitched = root.is("stitch");
+  FftPass pass{.input = root, .output = stitched ? root.operand(0) : root};
+  pass.stitch = stitched ? std::optional(root) : std::nullopt;
   pass.inverse = pass.output.is("unspectrum");
   pass.forward = pass.output.is("spectrum") && !stitched;
   if (!pass.forward && !pass.inverse) {
-    return Declined{"only stitched inverse transforms can be mended"};
+    return Declined{"only an inverse transform can be stitched"};
   }
   const std::vector<int> levels = pass.output.integers("levels");
   pass.tile = TileBits::of(pass.output);
@@ -114,11 +40,13 @@ std::variant<FftPass, Declined> FftPass::match(const Value& root) {
     pass.response = pass.input.operand(1);
     pass.input = Value(pass.input.operand(0).operand(0));
   }
-  if (pass.forward && pass.input.is("tiles")) {
-    pass.source = source_of_tiles(pass.input);
+  const Value& tiles = pass.input.is("centre") ? pass.input.operand(0) : pass.input;
+  if (pass.forward && tiles.is("tiles")) {
+    pass.tiles = tiles;
+    pass.source = source_of_tiles(tiles.operand(0), tiles.integers("axes"));
   }
   const bool reads_points = pass.source || is_complex(pass.input.element());
-  const bool writes_points = pass.mend || is_complex(pass.output.element());
+  const bool writes_points = pass.stitch || is_complex(pass.output.element());
   if (!reads_points || !writes_points || (pass.low == 0 && !pass.response)) {
     return Declined{"a pass takes tiles or a spectrum, and the last one multiplies and returns"};
   }
@@ -127,8 +55,8 @@ std::variant<FftPass, Declined> FftPass::match(const Value& root) {
 
 Shape FftPass::grid() const { return {output.shape().begin(), output.shape().end() - tile.rank()}; }
 
-std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass,
-                                                        const Request& request) {
+std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass, const Request& request,
+                                                        int extra_bytes) {
   FftSchedule schedule;
   const bool outer = pass.low > 0;
   const auto knob = [&](const std::string& name, int otherwise) {
@@ -159,7 +87,8 @@ std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass,
     return Declined{"the levels cannot be cut in so many ways"};
   }
   schedule.layout = std::move(layouts[cut]);
-  schedule.shared_bytes = schedule.layout.shared_points() * bytes_of(pass.point_type());
+  schedule.shared_bytes =
+      schedule.layout.shared_points() * bytes_of(pass.point_type()) + extra_bytes;
   const int threads = schedule.layout.threads();
   if (schedule.shared_bytes > request.target.shared_bytes || 2 * points * words * threads > 65536) {
     return Declined{"the tile exceeds a block's shared memory or registers"};
@@ -207,17 +136,48 @@ Value arranged_response(const FftPass& pass, const PassLayout& layout) {
   return ir::transpose(ir::reshape(response, shape), order);
 }
 
-Offer offer_fft_pass(const Request& request) {
-  auto pass = FftPass::match(request.root);
-  if (auto* declined = std::get_if<Declined>(&pass)) {
-    return *declined;
+std::vector<Use> uses_of(const FftPass& pass, const FftSchedule& schedule) {
+  std::vector<Use> uses{{pass.source ? pass.source->stored : pass.input, Access::stored}};
+  if (pass.response) {
+    uses.push_back({arranged_response(pass, schedule.layout), Access::stored});
   }
-  auto schedule = FftSchedule::choose(std::get<FftPass>(pass), request);
-  if (auto* declined = std::get_if<Declined>(&schedule)) {
-    return *declined;
+  return uses;
+}
+
+Size condition_of(const FftPass& pass) {
+  Size fits = 1;
+  if (pass.source && pass.tiles) {
+    fits =
+        strides_fit(pass.source->shape, pass.source->element, pass.tiles->integers("axes").front());
   }
-  return std::make_unique<FftGroup>(std::get<FftPass>(std::move(pass)),
-                                    std::get<FftSchedule>(std::move(schedule)), request.target);
+  if (pass.stitch) {
+    fits = both(fits, strides_fit(pass.stitch->shape(), pass.stitch->element(),
+                                  pass.stitch->integers("axes").front()));
+  }
+  return fits;
+}
+
+Work work_of(const FftPass& pass, const FftSchedule& schedule, const Bindings& sizes) {
+  const PassLayout& layout = schedule.layout;
+  const double points =
+      static_cast<double>(product(pass.grid()).evaluate(sizes)) * (1 << pass.tile.total());
+  const double transforms = pass.forward && pass.inverse ? 2 : 1;
+  const double slowness = pass.point_type() == ElementType::c128 ? 2 : 1;
+  const double moves = (pass.source ? 5 : 2) + (pass.stitch ? 5 : 2) + (pass.response ? 5 : 0);
+
+  // Tiles overlap in the L2 cache, where a byte costs about an eighth as much.
+  const double read = stored_bytes(pass.source ? pass.source->stored : pass.input, sizes);
+  const double overlap = std::max(0.0, stored_bytes(pass.input, sizes) - read) / 8;
+  const double response = pass.response ? stored_bytes(*pass.response, sizes) : 0;
+  double written = stored_bytes(pass.stitch.value_or(pass.output), sizes);
+  if (pass.stitch) {
+    // A row of a tile that does not end on a sector's boundary shares that sector with the next.
+    const std::int64_t row = pass.stitch->sizes("step").back().evaluate(sizes);
+    written *= 1 + (row % 8 == 0 ? 1.0 : 8.0) / static_cast<double>(row);
+  }
+  return {read + overlap + response + written,
+          points * (slowness * transforms * layout.instructions() + moves),
+          points / (layout.threads() << layout.held_bits), schedule.resident_blocks};
 }
 
 }  // namespace autogpu

@@ -10,16 +10,17 @@
 
 namespace autogpu {
 
-// mend(stitch(unspectrum(spectrum(tiles(x)) * response))) if a block holds the whole tile. Of a
-// larger transform, a pass is the same levels forward, or back, or both with the product between.
+// stitch(unspectrum(spectrum(tiles(x)) * response)) if a block holds the whole tile. Of a larger
+// transform, a pass is the same levels forward, or back, or both with the product between.
 struct FftPass {
   Value input;                   // what is transformed
   Value output;                  // and the result of that
-  std::optional<Source> source;  // if the input is `tiles`, their samples
+  std::optional<Value> tiles;    // if the input is those, perhaps centred
+  std::optional<Source> source;  // and their samples
   bool forward = false;
   bool inverse = false;
   std::optional<Value> response;
-  std::optional<Value> mend;  // if the output is stitched
+  std::optional<Value> stitch;  // if the output is stitched
 
   TileBits tile;
   int low = 0;  // the levels are those of the bits [low, high)
@@ -40,15 +41,17 @@ struct FftSchedule {
   bool prefetches = false;
   Knobs knobs;
 
-  static std::variant<FftSchedule, Declined> choose(const FftPass& pass, const Request& request);
+  // `extra_bytes` are the shared memory that the kernel needs besides the transform's.
+  static std::variant<FftSchedule, Declined> choose(const FftPass& pass, const Request& request,
+                                                    int extra_bytes = 0);
   static std::vector<Knobs> other_knobs(const FftPass& pass);
 };
 
 // The response in the order in which the threads of the last stage read it.
 Value arranged_response(const FftPass& pass, const PassLayout& layout);
 
-// Adds the pass' kernel, and the set-up of its twiddles.
-void lower_fft_pass(const FftPass& pass, const FftSchedule& schedule, const Target& target,
-                    Lowering& lowering);
+std::vector<Use> uses_of(const FftPass& pass, const FftSchedule& schedule);
+Size condition_of(const FftPass& pass);
+Work work_of(const FftPass& pass, const FftSchedule& schedule, const Bindings& sizes);
 
 }  // namespace autogpu

@@ -9,9 +9,12 @@ namespace autogpu {
 Offer offer_elementwise(const Request& request);
 Offer offer_reduction(const Request& request);
 Offer offer_window_loop(const Request& request);
+Offer offer_lcc_loop(const Request& request);
 
 Offer offer_direct(const Request& request);
-Offer offer_fft_pass(const Request& request);
+Offer offer_fft(const Request& request);
+Offer offer_lcc_direct(const Request& request);
+Offer offer_lcc_tiles(const Request& request);
 Offer offer_radix2(const Request& request);
 
 }  // namespace autogpu

@@ -1,9 +1,7 @@
 #include "codegen/strategies/window_loop.hpp"
 
-#include <fmt/format.h>
-
-#include "codegen/elements.hpp"
 #include "codegen/strategies/strategies.hpp"
+#include "codegen/strategies/window.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/operator.hpp"
@@ -12,43 +10,6 @@ namespace autogpu {
 namespace {
 
 constexpr int threads = 256;
-
-// The loops over the window of one output, for kernels/window_loops.inja.
-class Window {
- public:
-  // `outer` is the scope that knows `output`, an index into `product`.
-  Window(const Value& product, const Value& x, const Value& k, const Shape& output,
-         KernelBuilder& kernel, ElementWriter& outer)
-      : kernel_(kernel),
-        sample_(broadcast_index(output, product.shape(), x.shape())),
-        tap_(broadcast_index(output, product.shape(), k.shape())) {
-    for (const int axis : product.integers("axes")) {
-      const std::string name = fmt::format("j{}", axis);
-      tap_[axis] = k.shape()[axis] == 1 ? 0 : index_variable(name);
-      sample_[axis] = output[axis] + tap_[axis];
-      if (k.shape()[axis] != 1) {
-        loops_.push_back({{"variable", name}, {"count", kernel.text(k.shape()[axis])}});
-      }
-    }
-    for (const Size& coordinate : output) {
-      outer.text(coordinate);  // declares it
-    }
-  }
-
-  // The loops, with the elements of `samples` and of `taps`, if given, in their body.
-  [[nodiscard]] Fields loops(const Value& samples, const std::optional<Value>& taps) const {
-    ElementWriter body(kernel_, "w");
-    const std::string sample = body.element(samples, sample_);
-    const std::string tap = taps ? body.element(*taps, tap_) : "";
-    return {{"loops", loops_}, {"statements", body.statements()}, {"sample", sample}, {"tap", tap}};
-  }
-
- private:
-  KernelBuilder& kernel_;
-  Shape sample_;
-  Shape tap_;
-  std::vector<Fields> loops_;
-};
 
 class WindowLoop final : public Group {
  public:
@@ -60,10 +21,7 @@ class WindowLoop final : public Group {
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
     const auto outputs = static_cast<double>(product(root_.shape()).evaluate(sizes));
-    double taps = 1;
-    for (const int axis : root_.integers("axes")) {
-      taps *= static_cast<double>(root_.operand(1).shape()[axis].evaluate(sizes));
-    }
+    const double taps = window_taps(root_, root_.operand(1), sizes);
     return {2 * stored_bytes(root_, sizes), outputs * (80 + 30 * taps), 1 + outputs / threads, 4};
   }
 
@@ -72,8 +30,8 @@ class WindowLoop final : public Group {
     kernel.include("sums.cuh");
     ElementWriter writer(kernel, "");
     const Shape output = writer.unflatten(index_variable("at"), root_.shape());
-    const Window window(root_, root_.operand(0), root_.operand(1), output, kernel, writer);
-    const Fields sum = window.loops(root_.operand(0), root_.operand(1));
+    const Window window(root_, root_.operand(1), output, kernel, writer);
+    const Fields sum = window.loops({root_.operand(0)}, {root_.operand(1)});
     const Size count = product(root_.shape());
     kernel.writes(lowering.result(), "result");
     kernel.launch("window_loop",
@@ -131,12 +89,12 @@ void lower_mend(const Value& mend, int results, int spoiled, const Target& targe
   }
 
   const Value& x = mend.operand(1);
-  const Window window(mend, x, mend.operand(2), output, kernel, writer);
+  const Window window(mend, mend.operand(2), output, kernel, writer);
   std::vector<Fields> searches;
   std::string floor;
   if (mend.operands().size() > 3) {
     floor = writer.element(mend.operand(3), broadcast_index(tile, grid, mend.operand(3).shape()));
-    searches.push_back(window.loops(ir::make("abs", {x}), std::nullopt));
+    searches.push_back(window.loops({ir::make("abs", {x})}, {}));
   }
 
   // A block probes `threads` tiles. Enough blocks probe the same ones, and share their outputs, to
@@ -144,7 +102,7 @@ void lower_mend(const Value& mend, int results, int spoiled, const Target& targe
   const Size groups = ceil_div(product(grid), threads);
   const Size sharers = lesser(ceil_div(product(step), threads),
                               ceil_div(std::int64_t{4} * target.multiprocessors, groups));
-  const Fields sum = window.loops(x, mend.operand(2));
+  const Fields sum = window.loops({x}, {mend.operand(2)});
   const std::string inside_text = writer.text(inside);
   const std::string position_text = writer.text(position);
   kernel.launch("mend",

@@ -29,3 +29,20 @@ __device__ __forceinline__ T* dynamic_shared() {
   asm("mul.wide.s32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
   return product;
 }
+
+// The value of the lane whose number differs from this one's in the given bits.
+template <class T>
+__device__ __forceinline__ T from_lane(T value, int bits) {
+  return __shfl_xor_sync(~0U, value, bits);
+}
+
+// 1 / sqrt(x) within two units in the last place, for a normal x.
+template <class T>
+__device__ __forceinline__ T inverse_root(T x) {
+  if constexpr (sizeof(T) == 4) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+  } else {
+    return rsqrt(x);
+  }
+}

@@ -10,18 +10,40 @@ struct TileAxis {
   int stride_bytes;
 };
 
+// The sample at a position in a tile, wherever that lies.
+template <Border border, class Number, class Sample, int Rank>
+__device__ __forceinline__ Number sample_at(const Sample* array, const TileAxis (&axes)[Rank],
+                                            const int (&position)[Rank], Number fill) {
+  bool inside = true;
+  bool needed = true;
+#pragma unroll
+  for (int axis = 0; axis < Rank; ++axis) {
+    const long long at = axes[axis].first + position[axis];
+    const long long folded = fold<border>(at, axes[axis].length);
+    needed &= at < axes[axis].limit;
+    inside &= is_inside(folded, axes[axis].length);
+    array = advance(array, folded * axes[axis].stride_bytes);
+  }
+  return !needed ? Number{} : inside ? convert<Number>(*array) : fill;
+}
+
 // The complex tile has 2^Bits points along each axis. If Number is real, the tile of samples is
 // twice as long on its first axis, and its two halves are the real and imaginary parts. Contiguous
 // says that the tile's last axis is the arrays' last.
 template <class Number, class Stage, bool Contiguous, int... Bits>
 class Tile {
-  static constexpr int rank = sizeof...(Bits);
   static constexpr int parts = is_complex<Number> ? 1 : 2;
   static constexpr int samples_held = parts * Stage::points;
-  using Axes = TileAxis[rank];
 
  public:
-  // `fill` stands outside the array, unless the border folds.
+  static constexpr int rank = sizeof...(Bits);
+  using Axes = TileAxis[rank];
+  struct Position {
+    int along[rank];
+  };
+
+  // `fill` stands outside the array, unless the border folds. With Border::zero it also stands
+  // beyond the limits, and so must be 0 unless no window reaches it.
   template <Border border, class Sample, class Point>
   __device__ __forceinline__ static void load(Point (&points)[Stage::points], const Sample* array,
                                               const Axes& axes, Number fill, unsigned block_part) {
@@ -34,7 +56,7 @@ class Tile {
         samples[i] = convert<Number>(*address_of(corner, axes, i));
       }
     } else if constexpr (border == Border::zero) {
-      load_with_zeros(samples, array, axes, index);
+      load_with_fill(samples, array, axes, fill, index);
     } else {
       load_with_border<border>(samples, array, axes, fill, index);
     }
@@ -48,35 +70,76 @@ class Tile {
     }
   }
 
-  // Stores the first `steps` samples along each axis, which the wrap-around has not reached.
-  template <class Point>
-  __device__ __forceinline__ static void store(const Point (&points)[Stage::points], Number* array,
-                                               const Axes& axes, const int (&steps)[rank],
-                                               unsigned block_part) {
-    const unsigned index = block_part + Stage::thread_part();
-    Number* corner = corner_of(array, axes, index);
-    int room[rank];
+  // A thread's outputs: those of the first `steps` samples along each axis, which the wrap-around
+  // has not reached, that lie in the array.
+  template <class Result>
+  class Outputs {
+   public:
+    static constexpr int count = samples_held;  // of which not all are wanted
+
+    __device__ __forceinline__ Outputs(Result* array, const Axes& axes, const Position& steps,
+                                       unsigned block_part)
+        : axes_(axes),
+          steps_(steps),
+          index_(block_part + Stage::thread_part()),
+          corner_(corner_of(array, axes, index_)) {
 #pragma unroll
-    for (int axis = 0; axis < rank; ++axis) {
-      room[axis] =
-          int(lesser(axes[axis].limit - axes[axis].first, steps[axis])) - coordinate(index, axis);
+      for (int axis = 0; axis < rank; ++axis) {
+        room_[axis] = int(lesser(axes[axis].limit - axes[axis].first, steps.along[axis])) -
+                      coordinate(index_, axis);
+      }
     }
-#pragma unroll
-    for (int i = 0; i < samples_held; ++i) {
-      bool wanted = true;
+
+    __device__ __forceinline__ bool wanted(int i) const {
+      bool all = true;
 #pragma unroll
       for (int axis = 0; axis < rank; ++axis) {
         // The first test is the compiler's, where the step is a constant: it drops unused work.
-        wanted &= offset(i, axis) < steps[axis] && offset(i, axis) < room[axis];
+        all &= offset(i, axis) < steps_.along[axis] && offset(i, axis) < room_[axis];
       }
-      if (wanted) {
-        if constexpr (parts == 2) {
-          *address_of(corner, axes, i) = i % 2 == 0 ? points[i / 2].re : points[i / 2].im;
-        } else {
-          *address_of(corner, axes, i) = points[i];
-        }
+      return all;
+    }
+
+    __device__ __forceinline__ Position position(int i) const { return position_of(index_, i); }
+    __device__ __forceinline__ Result& operator[](int i) const {
+      return *address_of(corner_, axes_, i);
+    }
+
+   private:
+    const Axes& axes_;
+    Position steps_;
+    unsigned index_;
+    Result* corner_;
+    int room_[rank];
+  };
+
+  template <class Point>
+  __device__ __forceinline__ static Number sample(const Point (&points)[Stage::points], int i) {
+    if constexpr (parts == 2) {
+      return i % 2 == 0 ? points[i / 2].re : points[i / 2].im;
+    } else {
+      return points[i];
+    }
+  }
+
+  template <class Point>
+  __device__ __forceinline__ static void store(const Point (&points)[Stage::points],
+                                               const Outputs<Number>& outputs) {
+#pragma unroll
+    for (int i = 0; i < samples_held; ++i) {
+      if (outputs.wanted(i)) {
+        outputs[i] = sample(points, i);
       }
     }
+  }
+
+  __device__ __forceinline__ static bool is_interior(const Axes& axes) {
+    bool interior = true;
+#pragma unroll
+    for (int axis = 0; axis < rank; ++axis) {
+      interior &= axes[axis].first >= 0 && axes[axis].first + extent(axis) <= axes[axis].length;
+    }
+    return interior;
   }
 
   // Asks the L2 cache for a tile that a later block will load.
@@ -128,13 +191,13 @@ class Tile {
     return coordinate(Stage::register_part(i / parts), axis) + half;
   }
 
-  __device__ __forceinline__ static bool is_interior(const Axes& axes) {
-    bool interior = true;
+  __device__ __forceinline__ static Position position_of(unsigned index, int i) {
+    Position position;
 #pragma unroll
     for (int axis = 0; axis < rank; ++axis) {
-      interior &= axes[axis].first >= 0 && axes[axis].first + extent(axis) <= axes[axis].length;
+      position.along[axis] = coordinate(index, axis) + offset(i, axis);
     }
-    return interior;
+    return position;
   }
 
   template <class T>
@@ -159,9 +222,9 @@ class Tile {
   }
 
   template <class Sample>
-  __device__ __forceinline__ static void load_with_zeros(Number (&samples)[samples_held],
-                                                         const Sample* array, const Axes& axes,
-                                                         unsigned index) {
+  __device__ __forceinline__ static void load_with_fill(Number (&samples)[samples_held],
+                                                        const Sample* array, const Axes& axes,
+                                                        Number fill, unsigned index) {
     const Sample* corner = corner_of(array, axes, index);
     Overlap overlaps[rank];
 #pragma unroll
@@ -176,7 +239,7 @@ class Tile {
       for (int axis = 0; axis < rank; ++axis) {
         inside &= overlaps[axis].holds(offset(i, axis));
       }
-      samples[i] = inside ? convert<Number>(*address_of(corner, axes, i)) : Number{};
+      samples[i] = inside ? convert<Number>(*address_of(corner, axes, i)) : fill;
     }
   }
 
@@ -188,18 +251,7 @@ class Tile {
     Number staged[samples_held];
 #pragma unroll 4
     for (int i = 0; i < samples_held; ++i) {
-      const Sample* sample = array;
-      bool inside = true;
-      bool needed = true;
-#pragma unroll
-      for (int axis = 0; axis < rank; ++axis) {
-        const long long at = axes[axis].first + coordinate(index, axis) + offset(i, axis);
-        const long long folded = fold<border>(at, axes[axis].length);
-        needed &= at < axes[axis].limit;
-        inside &= is_inside(folded, axes[axis].length);
-        sample = advance(sample, folded * axes[axis].stride_bytes);
-      }
-      staged[i] = !needed ? Number{} : inside ? convert<Number>(*sample) : fill;
+      staged[i] = sample_at<border>(array, axes, position_of(index, i).along, fill);
     }
 #pragma unroll
     for (int i = 0; i < samples_held; ++i) {

@@ -77,7 +77,7 @@ AUTOGPU_UNARY(asin)  AUTOGPU_UNARY(acos)  AUTOGPU_UNARY(atan)
 AUTOGPU_UNARY(sinh)  AUTOGPU_UNARY(cosh)  AUTOGPU_UNARY(tanh)
 AUTOGPU_UNARY(asinh) AUTOGPU_UNARY(acosh) AUTOGPU_UNARY(atanh)
 AUTOGPU_BINARY(pow)  AUTOGPU_BINARY(fmod) AUTOGPU_BINARY(atan2) AUTOGPU_BINARY(hypot)
-AUTOGPU_BINARY(copysign)
+AUTOGPU_BINARY(copysign) AUTOGPU_BINARY(fmin) AUTOGPU_BINARY(fmax)
 AUTOGPU_TEST(isnan)  AUTOGPU_TEST(isinf)  AUTOGPU_TEST(isfinite)
 
 inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
@@ -110,6 +110,21 @@ T* dynamic_shared() {
 }
 
 inline void prefetch(const void*) {}
+
+template <class T>
+T from_lane(T value, int bits) {
+  static thread_local T offered[1024];
+  offered[threadIdx.x] = value;
+  __syncwarp();
+  value = offered[threadIdx.x ^ bits];
+  __syncwarp();
+  return value;
+}
+
+template <class T>
+T inverse_root(T x) {
+  return 1 / sqrt(x);
+}
 
 inline long long wide_product(int a, int b) { return static_cast<long long>(a) * b; }
 

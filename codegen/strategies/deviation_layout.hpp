@@ -1,0 +1,36 @@
+// How a block shares the window sums of a tile; see templates/device/deviations.cuh.
+#pragma once
+
+#include <array>
+#include <vector>
+
+namespace autogpu {
+
+struct Slide {
+  int window = 1;
+  int outputs = 1;
+  int group = 1;  // of windows that a thread sums together
+
+  [[nodiscard]] int extent() const { return outputs + window - 1; }
+  [[nodiscard]] int groups() const { return (outputs + group - 1) / group; }
+};
+
+struct DeviationLayout {
+  int rank = 1;
+  std::array<Slide, 3> slides;  // first, middle, last
+  int band = 1;                 // slices of the first axis at a time
+
+  // The groups and the band that take the least time. `room` counts the numbers that the moments
+  // may take, though they always get enough for one slice.
+  [[nodiscard]] DeviationLayout tuned(int threads, int room, int largest_group) const;
+  static DeviationLayout of(const std::vector<int>& window, const std::vector<int>& outputs);
+
+  // In numbers of shared memory.
+  [[nodiscard]] int scratch() const;
+  [[nodiscard]] int scales() const;
+
+  // Of the block, with those that its idle threads could have done counted half.
+  [[nodiscard]] double instructions(int threads) const;
+};
+
+}  // namespace autogpu

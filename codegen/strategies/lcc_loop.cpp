@@ -1,0 +1,51 @@
+// Correlation coefficients from their definition: all of them, or those that a guess leaves NaN.
+#include "codegen/strategies/strategies.hpp"
+#include "codegen/strategies/window.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int threads = 256;
+
+class LccLoop final : public Group {
+ public:
+  explicit LccLoop(Value root) : root_(std::move(root)) {}
+
+  [[nodiscard]] std::vector<Use> uses() const override {
+    std::vector<Use> uses = uses_of_pearson(root_);
+    if (has_guess()) {
+      uses.push_back({root_.operand(0), Access::once});
+    }
+    return uses;
+  }
+
+  [[nodiscard]] Work work(const Bindings& sizes) const override {
+    const auto outputs = static_cast<double>(product(root_.shape()).evaluate(sizes));
+    const double taps = has_guess() ? 0 : window_taps(root_, root_.operand(1), sizes);
+    return {2 * stored_bytes(root_, sizes), outputs * (150 + 150 * taps), 1 + outputs / threads, 4};
+  }
+
+  void lower(Lowering& lowering) const override {
+    KernelBuilder kernel(lowering);
+    ElementWriter writer(kernel, "");
+    const Shape output = writer.unflatten(index_variable("at"), root_.shape());
+    const Size count = product(root_.shape());
+    Fields fields{{"guess", has_guess() ? writer.element(root_.operand(0), output) : ""}};
+    describe_pearson(root_, output, kernel, writer, fields);
+    kernel.writes(lowering.result(), "result");
+    fields.push_back({"count", kernel.wide("count", count)});
+    fields.push_back({"statements", writer.statements()});
+    kernel.launch("lcc_loop", fields, {ceil_div(count, threads), threads});
+  }
+
+ private:
+  [[nodiscard]] bool has_guess() const { return root_.is("mend_lcc"); }
+
+  Value root_;
+};
+
+}  // namespace
+
+Offer offer_lcc_loop(const Request& request) { return std::make_unique<LccLoop>(request.root); }
+
+}  // namespace autogpu

@@ -1,0 +1,192 @@
+// Correlation coefficients with a tile's window sums and its FFT in one kernel; see
+// templates/device/lcc_tiles.cuh. A second stage, in float64, redoes the tiles that the first does
+// not trust. The last stage redoes from the definition what it does not trust itself.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "codegen/strategies/deviation_layout.hpp"
+#include "codegen/strategies/fft_kernel.hpp"
+#include "codegen/strategies/strategies.hpp"
+#include "codegen/strategies/window.hpp"
+
+namespace autogpu {
+namespace {
+
+constexpr int partial_totals = 3 * 32;
+
+struct TileStage {
+  Value coefficients;
+  FftPass pass;
+  FftSchedule schedule;
+  DeviationLayout deviations;
+  int scratch = 0;  // numbers of shared memory for the moments, and then the exchanges
+};
+
+// `samples` are those of the whole lcc, which a later stage only widens.
+std::variant<TileStage, Declined> make_stage(const Value& coefficients, const Value& samples,
+                                             const Request& request) {
+  auto match = FftPass::match(coefficients.operand(0));
+  if (auto* declined = std::get_if<Declined>(&match)) {
+    return *declined;
+  }
+  auto& pass = std::get<FftPass>(match);
+  if (!pass.tiles || !pass.stitch || !pass.response || !pass.input.is("centre")) {
+    return Declined{"the numerator is not one pass over centred tiles"};
+  }
+  pass.source = source_of_tiles(samples, pass.tiles->integers("axes"));
+
+  const int bytes = bytes_of(coefficients.element());
+  const DeviationLayout least =
+      DeviationLayout::of(coefficients.integers("window"), coefficients.integers("step"));
+  // The exchanges take at least a number for each sample. One slice of moments may take more.
+  const int excess = std::max(0, least.scratch() - (2 << pass.tile.total()));
+  const int rest = least.scales() + partial_totals;
+  auto chosen = FftSchedule::choose(pass, request, (excess + rest) * bytes);
+  if (auto* declined = std::get_if<Declined>(&chosen)) {
+    return *declined;
+  }
+  auto& schedule = std::get<FftSchedule>(chosen);
+  const int scratch = schedule.shared_bytes / bytes - rest;
+  // A group's suffixes take the registers that the points will.
+  const int largest_group = std::min(32, 1 << schedule.layout.held_bits);
+  const DeviationLayout deviations = least.tuned(schedule.layout.threads(), scratch, largest_group);
+  return TileStage{coefficients, std::move(pass), std::move(schedule), deviations, scratch};
+}
+
+class LccTiles final : public Group {
+ public:
+  LccTiles(const Request& request, std::vector<TileStage> stages)
+      : root_(request.root), target_(request.target), stages_(std::move(stages)) {}
+
+  [[nodiscard]] Knobs knobs() const override { return stages_.front().schedule.knobs; }
+  [[nodiscard]] std::vector<Knobs> other_knobs() const override {
+    return FftSchedule::other_knobs(stages_.front().pass);
+  }
+  [[nodiscard]] Size condition() const override { return condition_of(stages_.front().pass); }
+
+  [[nodiscard]] std::vector<Use> uses() const override {
+    std::vector<Use> uses = uses_of_pearson(root_);
+    for (const TileStage& stage : stages_) {
+      std::ranges::copy(uses_of(stage.pass, stage.schedule), std::back_inserter(uses));
+    }
+    return uses;
+  }
+
+  // On most data the second stage finds nothing to do.
+  [[nodiscard]] Work work(const Bindings& sizes) const override {
+    const TileStage& stage = stages_.front();
+    Work work = work_of(stage.pass, stage.schedule, sizes);
+    work.instructions +=
+        work.blocks * (stage.deviations.instructions(stage.schedule.layout.threads()) +
+                       (12 << stage.pass.tile.total()));
+    work.launches = static_cast<int>(stages_.size());
+    return work;
+  }
+
+  void lower(Lowering& lowering) const override {
+    const std::optional<int> flags =
+        stages_.size() > 1 ? std::optional(make_flags(lowering)) : std::nullopt;
+    for (const TileStage& stage : stages_) {
+      lower_stage(stage, flags, lowering);
+    }
+  }
+
+ private:
+  // One for each tile of the second stage, which leaves them clear again.
+  int make_flags(Lowering& lowering) const {
+    const Size count = product(stages_.back().pass.grid());
+    const int flags = lowering.scratch("flags", ElementType::boolean, count);
+    KernelBuilder kernel(lowering);
+    kernel.writes(flags, "flags");
+    kernel.launch("clear", {{"count", kernel.wide("count", count)}},
+                  {ceil_div(count, Geometry{}.threads)}, Timing::at_setup);
+    return flags;
+  }
+
+  void lower_stage(const TileStage& stage, std::optional<int> flags, Lowering& lowering) const {
+    FftKernel fft(stage.pass, stage.schedule, target_, lowering, lowering.result());
+    KernelBuilder& kernel = fft.kernel();
+    kernel.include("lcc_tiles.cuh");
+    describe_deviations(stage, fft);
+    describe_redo(&stage == &stages_.back(), fft);
+    if (flags) {
+      kernel.unrestricted(*flags, "flags", true);
+    }
+    Geometry geometry = fft.geometry();
+    const bool flagged_only = &stage != &stages_.front();
+    fft.add("flagged_only", flagged_only);
+    if (flagged_only) {
+      fft.add("tiles", kernel.wide("tiles", geometry.blocks));
+      const int resident = stage.schedule.resident_blocks * target_.multiprocessors;
+      geometry.blocks = lesser(geometry.blocks, resident);
+    }
+    kernel.launch("lcc_tiles", fft.fields(), geometry);
+  }
+
+  static void describe_deviations(const TileStage& stage, FftKernel& fft) {
+    std::vector<std::string> slides;
+    int taps = 1;
+    for (const auto& [window, outputs, group] : stage.deviations.slides) {
+      slides.push_back(fmt::format("Slide<{}, {}, {}>", window, outputs, group));
+      taps *= window;
+    }
+    const Source& source = stage.pass.source.value();
+    fft.add("slides", slides);
+    fft.add("band", stage.deviations.band);
+    fft.add("scratch", stage.scratch);
+    fft.add("scales", stage.deviations.scales());
+    fft.add("taps", taps);
+    fft.add("padded", source.shape != source.padded);
+    fft.add("digits_trusted", stage.coefficients.integer("digits"));
+  }
+
+  // What becomes of a doubtful output: the definition, or a flag on the next stage's tile.
+  void describe_redo(bool is_last, FftKernel& fft) const {
+    const std::vector<int> axes = root_.integers("axes");
+    const std::vector<int> next_step = stages_.back().coefficients.integers("step");
+    Shape output = fft.tile();
+    Shape next_tile = fft.tile();
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      output[axes[i]] = index_variable(fmt::format("at{}", i));
+      next_tile[axes[i]] = floor_div(output[axes[i]], next_step[i]);
+    }
+    const Shape grid = stages_.back().pass.grid();
+    fft.add("flag_at", is_last ? "" : fft.kernel().text(item_offset(grid, next_tile, grid)));
+    if (is_last) {
+      ElementWriter writer(fft.kernel(), "");
+      describe_pearson(root_, output, fft.kernel(), writer, fft.fields());
+    }
+  }
+
+  Value root_;
+  Target target_;
+  std::vector<TileStage> stages_;
+};
+
+}  // namespace
+
+Offer offer_lcc_tiles(const Request& request) {
+  const Value& guess = request.root.operand(0);
+  const Value& samples = request.root.operand(1);
+  const bool two_stages = guess.is("fallback");
+  const Value& first = two_stages ? guess.operand(0) : guess;
+  if (!first.is("coefficients")) {
+    return Declined{"the first guess is not a tile's coefficients"};
+  }
+  auto made = make_stage(first, samples, request);
+  if (auto* declined = std::get_if<Declined>(&made)) {
+    return *declined;
+  }
+  std::vector<TileStage> stages{std::get<TileStage>(std::move(made))};
+  // The second stage only saves time, so a GPU that cannot hold its tile does without.
+  if (two_stages && guess.operand(1).is("cast") && guess.operand(1).operand(0).is("coefficients")) {
+    made = make_stage(guess.operand(1).operand(0), samples, {request.root, request.target});
+    if (auto* second = std::get_if<TileStage>(&made)) {
+      stages.push_back(std::move(*second));
+    }
+  }
+  return std::make_unique<LccTiles>(request, std::move(stages));
+}
+
+}  // namespace autogpu

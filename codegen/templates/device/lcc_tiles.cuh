@@ -1,0 +1,168 @@
+#include "deviations.cuh"
+// Correlation coefficients by a tile's FFT, and the test of which of them can be trusted.
+
+// Combines a value from each thread of the block. `partials` has room for one from each warp, and
+// is not to be written again before another barrier.
+template <int Threads, class T, class Combine>
+class BlockTotal {
+ public:
+  __device__ __forceinline__ BlockTotal(T value, T* partials) : partials_(partials) {
+    value = over_lanes<32>(value);
+    if (threadIdx.x % 32 == 0) {
+      partials[threadIdx.x / 32] = value;
+    }
+  }
+
+  // Only after a barrier.
+  __device__ __forceinline__ T get() const {
+    return over_lanes<Threads / 32>(partials_[threadIdx.x % (Threads / 32)]);
+  }
+
+ private:
+  template <int Lanes>
+  __device__ __forceinline__ static T over_lanes(T value) {
+#pragma unroll
+    for (int bit = Lanes / 2; bit > 0; bit /= 2) {
+      value = Combine::of(value, from_lane(value, bit));
+    }
+    return value;
+  }
+
+  T* partials_;
+};
+
+struct Add {
+  template <class T>
+  __device__ static T of(T a, T b) {
+    return a + b;
+  }
+};
+
+struct Larger {
+  template <class T>
+  __device__ static T of(T a, T b) {
+    return fmax(a, b);
+  }
+};
+
+// Shared memory holds the transform's exchanges, and before them the moments, in its first
+// `Scratch` numbers; then `Scales` reciprocal deviations; then three rows of partial totals.
+template <class T, class Samples, class Spread, int Threads, int Points, int Scratch, int Scales>
+class TileCoefficients {
+ public:
+  template <Border border, bool Padded, class Sample>
+  __device__ __forceinline__ void measure_windows(const Sample* array,
+                                                  const typename Samples::Axes& axes, T fill) {
+    constexpr int rank = Samples::rank;
+    if (!Padded || Samples::is_interior(axes)) {
+      unproven_ = Spread::invert(InnerSamples<T, Sample, rank>(array, axes), shared(), scales());
+    } else if constexpr (Padded) {
+      BorderSamples<border, T, Sample, rank> samples{array, {}, fill};
+#pragma unroll
+      for (int axis = 0; axis < rank; ++axis) {
+        samples.axes[axis] = axes[axis];
+      }
+      unproven_ = Spread::invert(samples, shared(), scales());
+    }
+  }
+
+  // A template of zero mean does not see a constant, but the transform's rounding does. Any pivot
+  // is right, so the mean of a few samples will do.
+  __device__ __forceinline__ void centre(Complex<T> (&points)[Points]) {
+    constexpr int stride = 4;
+    T sum = 0;
+#pragma unroll
+    for (int i = 0; i < Points; i += stride) {
+      sum += points[i].re + points[i + stride / 2].im;
+    }
+    const BlockTotal<Threads, T, Add> total(sum, partials(0));
+    if (unproven_) {
+#pragma unroll
+      for (int i = 0; i < 2 * Points; ++i) {
+        energy_ = Squares<T>::is_tiny(Samples::sample(points, i)) ? infinity<T>() : energy_;
+      }
+    }
+    __syncthreads();
+    const T pivot = total.get() * (T(stride) / (2 * Points * Threads));
+#pragma unroll
+    for (int i = 0; i < Points; ++i) {
+      points[i] = points[i] - Complex<T>{pivot, pivot};
+      energy_ = fma(points[i].re, points[i].re, fma(points[i].im, points[i].im, energy_));
+    }
+  }
+
+  // Stores the coefficients, and calls redo(position, result) for each that may be off by more than
+  // `tolerance`.
+  template <class Outputs, class Redo>
+  __device__ __forceinline__ void finish(const Complex<T> (&points)[Points], const Outputs& outputs,
+                                         int taps, T tolerance, Redo redo) {
+    T peak = 0;
+    T largest_scale = 0;
+#pragma unroll
+    for (int i = 0; i < Outputs::count; ++i) {
+      const T numerator = Samples::sample(points, i);
+      peak = fmax(peak, fabs(numerator));
+      if (outputs.wanted(i)) {
+        const T scale = scales()[Spread::scale_index(outputs.position(i).along)];
+        largest_scale = fmax(largest_scale, scale);
+        outputs[i] = within_one(numerator * scale);
+      }
+    }
+    const T doubt = error_of_numerators(peak, taps) / tolerance;
+    if (!(doubt * largest_scale <= 1)) {
+#pragma unroll 1
+      for (int i = 0; i < Outputs::count; ++i) {
+        const auto position = outputs.position(i);
+        if (outputs.wanted(i) && !(doubt * scales()[Spread::scale_index(position.along)] <= 1)) {
+          redo(position.along, outputs[i]);
+        }
+      }
+    }
+  }
+
+ private:
+  __device__ __forceinline__ static T* shared() { return dynamic_shared<T>(); }
+  __device__ __forceinline__ static T* scales() { return shared() + Scratch; }
+  __device__ __forceinline__ static T* partials(int row) { return scales() + Scales + 32 * row; }
+
+  // For float32 an empirical model, for float64 the worst case; see docs/lcc.md. Its least value
+  // also distrusts the windows whose squares are near underflow.
+  __device__ __forceinline__ T error_of_numerators(T own_peak, int taps) const {
+    const BlockTotal<Threads, T, Add> energies(energy_, partials(1));
+    const BlockTotal<Threads, T, Larger> peaks(own_peak, partials(2));
+    __syncthreads();
+    const T energy = energies.get();
+    const T error =
+        Squares<T>::single
+            ? T(16 * 0x1p-24) * (2 * sqrt(energy / (2 * Points * Threads)) + peaks.get())
+            : T(200 * 0x1p-53) * sqrt(energy) * sqrt(T(taps));
+    constexpr T least_error = T(Squares<T>::single ? 0x1p-64 : 0x1p-480);
+    return energy < Squares<T>::greatest_sum ? error + least_error : infinity<T>();
+  }
+
+  bool unproven_ = false;
+  T energy_ = 0;
+};
+
+// Calls body(tile) for each tile that is flagged, and clears its flag. Few are, so the threads of
+// a few blocks each look at one.
+template <int Threads, class Body>
+__device__ __forceinline__ void for_each_flagged(bool* flags, unsigned tiles, Body body) {
+  const long long stride = gridDim.x;
+  for (long long first = blockIdx.x; first < tiles; first += stride * Threads) {
+    const long long own = first + threadIdx.x * stride;
+    if (!__syncthreads_or(own < tiles && flags[own])) {
+      continue;
+    }
+#pragma unroll 1
+    for (unsigned tile = first; tile < lesser(tiles, first + stride * Threads); tile += stride) {
+      if (flags[tile]) {
+        body(tile);
+        __syncthreads();
+        if (threadIdx.x == 0) {
+          flags[tile] = false;
+        }
+      }
+    }
+  }
+}
