@@ -132,10 +132,10 @@ class TileCoefficients {
     const BlockTotal<Threads, T, Larger> peaks(own_peak, partials(2));
     __syncthreads();
     const T energy = energies.get();
-    const T error =
-        Squares<T>::single
-            ? T(16 * 0x1p-24) * (2 * sqrt(energy / (2 * Points * Threads)) + peaks.get())
-            : T(200 * 0x1p-53) * sqrt(energy) * sqrt(T(taps));
+    const T rms = sqrt(energy / (2 * Points * Threads));
+    const T error = Squares<T>::single
+                        ? T(0x1p-24) * ((32 + 7 * sqrt(T(taps))) * rms + 16 * peaks.get())
+                        : T(200 * 0x1p-53) * sqrt(energy) * sqrt(T(taps));
     constexpr T least_error = T(Squares<T>::single ? 0x1p-64 : 0x1p-480);
     return energy < Squares<T>::greatest_sum ? error + least_error : infinity<T>();
   }
