@@ -9,6 +9,13 @@
 
 namespace autogpu {
 
+inline std::vector<Launch> all_launches(const Alternative& alternative) {
+  std::vector<Launch> all = alternative.probe;
+  all.insert(all.end(), alternative.setup.begin(), alternative.setup.end());
+  all.insert(all.end(), alternative.run.begin(), alternative.run.end());
+  return all;
+}
+
 inline std::set<int> kernels_launched(const std::vector<Launch>& launches) {
   std::set<int> kernels;
   for (const Launch& launch : launches) kernels.insert(launch.kernel);
@@ -37,10 +44,8 @@ std::set<int> buffers_passed(const std::vector<Launch>& launches) {
 // The most dynamic shared memory that a block asks for, in any phase.
 inline int shared_bytes_needed(const Plan& plan, const Alternative& alternative) {
   int bytes = 0;
-  for (const auto* phase : {&alternative.probe, &alternative.setup, &alternative.run}) {
-    for (const Launch& launch : *phase) {
-      bytes = std::max(bytes, plan.kernels.at(launch.kernel).shared_bytes);
-    }
+  for (const Launch& launch : all_launches(alternative)) {
+    bytes = std::max(bytes, plan.kernels.at(launch.kernel).shared_bytes);
   }
   return bytes;
 }

@@ -1,6 +1,7 @@
 #include "codegen/emit/alternative.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -38,12 +39,10 @@ class StepWriter {
     for (const auto& [buffer, name] : names_) {
       if (!kept.contains(buffer)) step("release(plan.device[{}])", name);
     }
-    for (const Launch& launch : alternative_.run) prepare(launch);
-    return std::exchange(steps_, {});
-  }
-
-  Steps run() {
-    for (const Launch& launch : alternative_.run) enqueue(launch, "stream");
+    for (std::size_t i = 0; i < alternative_.run.size(); ++i) {
+      step("prepare(plan.launches[{}], {})", i, describe(alternative_.run[i]));
+      allocate_for(alternative_.run[i]);
+    }
     return std::exchange(steps_, {});
   }
 
@@ -63,42 +62,47 @@ class StepWriter {
 
   void perform(const std::vector<Launch>& launches) {
     for (const Launch& launch : launches) {
-      prepare(launch);
-      enqueue(launch, "nullptr");
+      allocate_for(launch);
+      step("launch_once({})", describe(launch));
     }
   }
 
-  void prepare(const Launch& launch) {
-    const Kernel& kernel = plan_.kernels.at(launch.kernel);
-    step("load({}::kernel, {}, {})", kernel.name, interface_.expression(launch.blocks),
-         kernel.shared_bytes);
+  void allocate_for(const Launch& launch) {
     for (const int buffer : buffers_passed<Pointer>({launch})) {
       if (!is_callers(buffer)) allocate(buffer);
     }
   }
 
-  void enqueue(const Launch& launch, std::string_view stream) {
-    const Kernel& kernel = plan_.kernels.at(launch.kernel);
-    std::string arguments;
+  // Its kernel, grid and arguments.
+  std::string describe(const Launch& launch) {
+    std::vector<std::string> arguments;
+    arguments.reserve(launch.arguments.size());
     for (const Argument& argument : launch.arguments) {
-      arguments += ", " + std::visit([&](const auto& one) { return text_of(one); }, argument);
+      arguments.push_back(std::visit([&](const auto& one) { return text_of(one); }, argument));
     }
-    step("launch({}::kernel, {{{}, {}, {}, {}}}{})", kernel.name,
-         interface_.expression(launch.blocks), kernel.threads, kernel.shared_bytes, stream,
-         arguments);
+    const Kernel& kernel = plan_.kernels.at(launch.kernel);
+    return fmt::format("{}::kernel, {{{}, {}, {}}}, {{{}}}", kernel.name,
+                       interface_.expression(launch.blocks), kernel.threads, kernel.shared_bytes,
+                       fmt::join(arguments, ", "));
   }
 
   // Allocates and fills the buffer unless that has been done, and gives its name.
   std::string allocate(int index) {
-    if (names_.contains(index)) return names_.at(index);
+    std::string name = name_of(index);
+    if (!allocated_.insert(index).second) return name;
     const Buffer& buffer = alternative_.buffers.at(index);
-    const std::string& name = names_[index] = scope_.name(buffer.name + "_buffer");
     if (buffer.role == BufferRole::computed) {
       step("allocate(plan.device[{}], {})", name, bytes_in(index));
     } else {
       step("upload(plan.device[{}], {}, {})", name, contents_of(buffer), bytes_in(index));
     }
     return name;
+  }
+
+  const std::string& name_of(int index) {
+    const auto [entry, is_new] = names_.try_emplace(index);
+    if (is_new) entry->second = scope_.name(alternative_.buffers.at(index).name + "_buffer");
+    return entry->second;
   }
 
   std::string contents_of(const Buffer& buffer) {
@@ -109,19 +113,18 @@ class StepWriter {
     return fmt::format("constant_{}", position);
   }
 
-  [[nodiscard]] std::string text_of(const Pointer& pointer) const {
+  std::string text_of(const Pointer& pointer) {
     if (is_callers(pointer.buffer)) return callers(pointer.buffer);
-    return fmt::format("plan.device[{}]", names_.at(pointer.buffer));
+    return fmt::format("at(&plan.device[{}])", name_of(pointer.buffer));
   }
 
   [[nodiscard]] std::string text_of(const ByValue& value) const {
     if (is_callers(value.buffer)) return callers(value.buffer);
-    return fmt::format("plan.host[{}]", names_.at(value.buffer));
+    return fmt::format("at(plan.host[{}])", names_.at(value.buffer));
   }
 
   [[nodiscard]] std::string text_of(const Integer& integer) const {
-    return fmt::format("{}({})", integer.wide ? "as_long" : "as_int",
-                       interface_.expression(integer.value));
+    return fmt::format("number({})", interface_.expression(integer.value));
   }
 
   [[nodiscard]] bool is_callers(int index) const {
@@ -132,8 +135,9 @@ class StepWriter {
   [[nodiscard]] std::string callers(int index) const {
     const Buffer& buffer = alternative_.buffers.at(index);
     const bool is_input = buffer.role == BufferRole::input;
-    return "call." +
-           (is_input ? interface_.input(buffer.position) : interface_.output(buffer.position)).name;
+    const auto& parameter =
+        is_input ? interface_.input(buffer.position) : interface_.output(buffer.position);
+    return fmt::format("at(&plan.call.{})", parameter.name);
   }
 
   [[nodiscard]] std::string bytes_in(int index) const {
@@ -147,7 +151,8 @@ class StepWriter {
   const Interface& interface_;
   std::vector<HostArray>& constants_;
   Scope scope_;
-  std::map<int, std::string> names_;  // of the buffers that have been allocated
+  std::map<int, std::string> names_;  // of the buffers
+  std::set<int> allocated_;
   Steps steps_;
 };
 
@@ -163,7 +168,7 @@ Fields alternative_fields(const Plan& plan, const Alternative& alternative,
           {"shared_bytes", std::int64_t{shared_bytes_needed(plan, alternative)}},
           {"probe", writer.probe()},
           {"set_up", writer.set_up()},
-          {"run", writer.run()},
+          {"launch_count", std::int64_t{std::ssize(alternative.run)}},
           {"buffers", writer.buffer_names()}};
 }
 

@@ -22,11 +22,19 @@ std::vector<Alternative> possible_alternatives(const Plan& plan, const Interface
 std::vector<Kernel> kernels_used(const Plan& plan, const std::vector<Alternative>& alternatives) {
   std::set<int> used;
   for (const Alternative& alternative : alternatives) {
-    for (const auto* phase : {&alternative.probe, &alternative.setup, &alternative.run}) {
-      used.merge(kernels_launched(*phase));
-    }
+    used.merge(kernels_launched(all_launches(alternative)));
   }
   return kernels_numbered(plan, used);
+}
+
+std::int64_t most_arguments(const std::vector<Alternative>& alternatives) {
+  std::int64_t most = 1;
+  for (const Alternative& alternative : alternatives) {
+    for (const Launch& launch : all_launches(alternative)) {
+      most = std::max<std::int64_t>(most, std::ssize(launch.arguments));
+    }
+  }
+  return most;
 }
 
 Fields implementation_fields(const Plan& plan, const Interface& interface) {
@@ -34,9 +42,11 @@ Fields implementation_fields(const Plan& plan, const Interface& interface) {
   std::vector<HostArray> arrays;
   std::vector<Fields> alternatives;
   std::int64_t most_buffers = 1;
+  std::int64_t most_launches = 1;
   for (const Alternative& alternative : possible) {
     alternatives.push_back(alternative_fields(plan, alternative, interface, arrays));
     most_buffers = std::max<std::int64_t>(most_buffers, std::ssize(alternative.buffers));
+    most_launches = std::max<std::int64_t>(most_launches, std::ssize(alternative.run));
   }
   std::vector<Fields> constants;
   constants.reserve(arrays.size());
@@ -46,7 +56,9 @@ Fields implementation_fields(const Plan& plan, const Interface& interface) {
           {"kernels", device_source(kernels_used(plan, possible))},
           {"alternatives", alternatives},
           {"constants", constants},
-          {"most_buffers", most_buffers}};
+          {"most_buffers", most_buffers},
+          {"most_launches", most_launches},
+          {"most_arguments", most_arguments(possible)}};
 }
 
 }  // namespace

@@ -93,6 +93,9 @@ Fields Interface::fields() const {
       return one.by_value && one.declared.value.element() == type;
     });
   };
+  std::vector<Parameter> call_arrays = inputs_;
+  std::erase_if(call_arrays, [](const Parameter& one) { return one.by_value; });
+  call_arrays.insert(call_arrays.end(), outputs_.begin(), outputs_.end());
   return {{"prefix", prefix_},
           {"program", comment_text(program_.name)},
           {"sizes", size_fields()},
@@ -103,7 +106,8 @@ Fields Interface::fields() const {
           {"arrays", array_fields()},
           {"setups", parameter_fields(setups_)},
           {"inputs", parameter_fields(inputs_)},
-          {"outputs", parameter_fields(outputs_)}};
+          {"outputs", parameter_fields(outputs_)},
+          {"call_arrays", parameter_fields(call_arrays)}};
 }
 
 std::vector<Fields> Interface::size_fields() const {
@@ -155,7 +159,6 @@ std::vector<Fields> Interface::parameter_fields(const std::vector<Parameter>& pa
     const Value& value = parameter.declared.value;
     list.push_back({{"name", parameter.name},
                     {"type", parameter.type},
-                    {"by_value", parameter.by_value},
                     {"declaration", comment_text(declaration(parameter.declared))},
                     {"element_bytes", std::int64_t{bytes_of(value.element())}},
                     {"shape", expressions(value.shape())}});

@@ -65,21 +65,24 @@ cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpy
                         runtime.allocations.contains(kind == cudaMemcpyHostToDevice ? to : from)));
 }
 
-cudaError_t load_kernel(void* kernel) {
-  return call([&] { runtime.loaded.emplace(kernel, 48 * 1024); });
+cudaError_t load_kernel(void* kernel, autogpu::emulator::Entry entry) {
+  return call([&] { runtime.loaded.insert({kernel, {entry}}); });
 }
 cudaError_t allow_shared(void* kernel, int bytes) {
-  return call([&] { runtime.loaded.at(kernel) = bytes; });
+  return call([&] { runtime.loaded.at(kernel).shared_bytes = bytes; });
 }
 
-cudaError_t run_kernel(autogpu::emulator::Entry entry, void* kernel, void** arguments, int blocks,
-                       int threads, int shared_bytes, cudaStream_t stream) {
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                             int shared_bytes, cudaStream_t stream) {
   const auto run = [&] {
     static autogpu::emulator::Scheduler scheduler;
     const GuardedMemory shared(shared_bytes);
-    std::array<void*, 2> pair{kernel, static_cast<void*>(arguments)};
-    for (int block = 0; block < blocks; ++block) {
-      scheduler.run_block(entry, {nullptr, blocks, threads, shared_bytes, pair.data()}, block,
+    std::array<void*, 2> pair{const_cast<void*>(kernel), static_cast<void*>(arguments)};
+    const int blocks = static_cast<int>(grid.x);
+    const int threads = static_cast<int>(block.x);
+    for (int index = 0; index < blocks; ++index) {
+      scheduler.run_block(runtime.loaded.at(kernel).entry,
+                          {nullptr, blocks, threads, shared_bytes, pair.data()}, index,
                           shared.bytes().data());
     }
     ++runtime.launches;
@@ -87,7 +90,7 @@ cudaError_t run_kernel(autogpu::emulator::Entry entry, void* kernel, void** argu
     runtime.last_stream = stream;
   };
   return call(run, invalid_unless(runtime.loaded.contains(kernel) &&
-                                  shared_bytes <= runtime.loaded.at(kernel)));
+                                  shared_bytes <= runtime.loaded.at(kernel).shared_bytes));
 }
 
 }  // namespace mock

@@ -9,9 +9,14 @@
 
 namespace autogpu::testing {
 
+struct LoadedKernel {
+  emulator::Entry entry = nullptr;
+  int shared_bytes = 48 * 1024;  // the most that a launch may ask for
+};
+
 struct MockRuntime {
   std::map<const void*, std::unique_ptr<emulator::GuardedMemory>> allocations;
-  std::map<void*, int> loaded;  // kernels, with the dynamic shared memory that they may use
+  std::map<const void*, LoadedKernel> loaded;
   int calls = 0;
   int failing_call = 0;  // counted from 1
   int launches = 0;

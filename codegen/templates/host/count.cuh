@@ -30,8 +30,6 @@ inline Count lesser(Count a, Count b) { return a < b ? a : b; }
 inline Count greater(Count a, Count b) { return a < b ? b : a; }
 inline Count floor_div(Count a, Count b) { return a / b - (a % b && (a < 0) != (b < 0)); }
 inline Count floor_mod(Count a, Count b) { return a - floor_div(a, b) * b; }
-inline int as_int(Count a) { return static_cast<int>(a.value); }
-inline long long as_long(Count a) { return a.value; }
 
 using Shape = std::initializer_list<Count>;
 

@@ -22,7 +22,7 @@ enum cudaDeviceAttr { cudaDevAttrMaxSharedMemoryPerBlockOptin = 97 };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize = 8 };
 struct cudaFuncAttributes {};
 struct dim3 {
-  explicit dim3(unsigned extent) : x(extent) {}
+  explicit dim3(unsigned extent = 1) : x(extent) {}
   unsigned x;
 };
 
@@ -34,12 +34,12 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaMalloc(void** pointer, std::size_t bytes);
 cudaError_t cudaFree(void* pointer);
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind);
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 blocks, dim3 threads, void** arguments,
+                             int shared_bytes, cudaStream_t stream);
 
-cudaError_t load_kernel(void* kernel);
+// At a launch, `entry` is given the kernel and its arguments.
+cudaError_t load_kernel(void* kernel, autogpu::emulator::Entry entry);
 cudaError_t allow_shared(void* kernel, int bytes);
-// `entry` is given the kernel and its arguments.
-cudaError_t run_kernel(autogpu::emulator::Entry entry, void* kernel, void** arguments, int blocks,
-                       int threads, int shared_bytes, cudaStream_t stream);
 
 }  // namespace mock
 
@@ -48,23 +48,16 @@ cudaError_t run_kernel(autogpu::emulator::Entry entry, void* kernel, void** argu
 
 template <class Kernel>
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel* kernel) {
-  return load_kernel(reinterpret_cast<void*>(kernel));
+  const auto entry = [](const autogpu::emulator::Place* here, void** pair) {
+    autogpu::emulator::place = here;
+    autogpu::emulator::call(reinterpret_cast<Kernel*>(pair[0]), static_cast<void**>(pair[1]));
+  };
+  return load_kernel(reinterpret_cast<void*>(kernel), entry);
 }
 
 template <class Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute, int bytes) {
   return allow_shared(reinterpret_cast<void*>(kernel), bytes);
-}
-
-template <class Kernel>
-cudaError_t cudaLaunchKernel(Kernel* kernel, dim3 blocks, dim3 threads, void** arguments,
-                             std::size_t shared_bytes, cudaStream_t stream) {
-  const auto entry = [](const autogpu::emulator::Place* here, void** pair) {
-    autogpu::emulator::place = here;
-    autogpu::emulator::call(reinterpret_cast<Kernel*>(pair[0]), static_cast<void**>(pair[1]));
-  };
-  return run_kernel(entry, reinterpret_cast<void*>(kernel), arguments, blocks.x, threads.x,
-                    shared_bytes, stream);
 }
 
 #endif
