@@ -12,16 +12,16 @@ std::optional<DatabaseContents> database_for(const Options& options) {
   const DeviceName device = parse_device(options.device);
   if (!options.database.empty()) return read_or_warn(options.database, std::nullopt, options);
 
-  const std::vector<std::filesystem::path> all = all_databases();
-  if (all.empty()) return std::nullopt;
-  std::string gpu;
+  const std::string emulator = open_emulator()->name();
   if (device.kind == DeviceName::Kind::emulator) {
-    gpu = open_emulator()->name();
-  } else if (cuda_device_count() > 0) {
-    gpu = open_cuda(device.ordinal)->name();
-  } else {
-    return all.size() == 1 ? read_or_warn(all.front(), std::nullopt, options) : std::nullopt;
+    return read_or_warn(database_of(emulator), emulator, options);
   }
+  std::vector<std::filesystem::path> all = all_databases();
+  std::erase(all, database_of(emulator));
+  if (all.size() == 1) return read_or_warn(all.front(), std::nullopt, options);
+  // The driver is slow to start, so it is asked only to choose among several.
+  if (all.empty() || cuda_device_count() == 0) return std::nullopt;
+  const std::string gpu = cuda_device_name(device.ordinal.value_or(0));
   return read_or_warn(database_of(gpu), gpu, options);
 }
 

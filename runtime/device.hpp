@@ -67,6 +67,9 @@ class Device {
 // 0 if there is no driver.
 int cuda_device_count();
 
+// Makes no context, which would take a good part of a second and of a gigabyte.
+std::string cuda_device_name(int ordinal);
+
 // Works in the calling thread's CUDA context if it has one (on that GPU, if one is named), else in
 // the GPU's primary context. No call changes which context is current. Without a driver or a GPU,
 // throws a device Error that says so.

@@ -169,6 +169,10 @@ int cuda_device_count() {
   }
 }
 
+std::string cuda_device_name(int ordinal) {
+  return cuda::describe(cuda::device_numbered(ordinal)).name;
+}
+
 std::shared_ptr<Device> open_cuda(std::optional<int> ordinal) {
   return std::make_shared<cuda::CudaDevice>(ordinal);
 }

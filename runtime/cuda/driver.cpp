@@ -37,18 +37,6 @@ Driver open_driver() {
   return api;
 }
 
-CUdevice device_numbered(int ordinal) {
-  const int count = device_count();
-  if (ordinal < 0 || ordinal >= count) {
-    throw Error(Fault::device,
-                fmt::format("there is no CUDA GPU {}: this machine has {}, numbered from 0",
-                            ordinal, count));
-  }
-  CUdevice device = 0;
-  check(driver().cuDeviceGet(&device, ordinal), "find the GPU");
-  return device;
-}
-
 }  // namespace
 
 const Driver& driver() {
@@ -65,6 +53,18 @@ int device_count() {
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "count the GPUs");
   return count;
+}
+
+CUdevice device_numbered(int ordinal) {
+  const int count = device_count();
+  if (ordinal < 0 || ordinal >= count) {
+    throw Error(Fault::device,
+                fmt::format("there is no CUDA GPU {}: this machine has {}, numbered from 0",
+                            ordinal, count));
+  }
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, ordinal), "find the GPU");
+  return device;
 }
 
 Context::Context(std::optional<int> ordinal) {

@@ -52,6 +52,7 @@ const Driver& driver();
 void check(CUresult result, std::string_view action);
 
 int device_count();
+CUdevice device_numbered(int ordinal);
 
 // The calling thread's context if it suits, else the GPU's primary one, which is then retained.
 class Context {

@@ -24,6 +24,7 @@ TEST_CASE("a GPU is described by its attributes") {
   const Target target = open_cuda(1)->target();
   const Target h100;
   CHECK(target.name == "GPU 1");
+  CHECK(cuda_device_name(1) == "GPU 1");
   CHECK(target.compute_capability == h100.compute_capability);
   CHECK(target.shared_bytes == h100.shared_bytes);
   CHECK(target.bytes_per_second == doctest::Approx(h100.bytes_per_second).epsilon(0.01));
