@@ -184,30 +184,30 @@ void add_window(std::vector<Scenario>& scenarios, const Program& program, const 
   }
 }
 
-// The model's best overlap_save for a window of `extent` along each axis, or of less if none holds
-// that, among those whose shared memory is within the target's.
-std::optional<Recipe> tile_for(const Program& program, const Value& region, std::int64_t& extent,
-                               const CodegenOptions& options) {
+// The model's best use of the rule for a window of `extent` along each axis, or of less if no tile
+// holds that, among those whose shared memory is within the target's.
+std::optional<Recipe> tile_for(const Program& program, const Value& region, std::string_view rule,
+                               std::int64_t& extent, const CodegenOptions& options) {
   for (; extent > 1; extent /= 2) {
     Bindings window;
     for (const std::string& name : window_symbols(region)) window[name] = extent;
     const Bindings sizes = sample_sizes(program, region, window, typical_count);
     for (const Variant& variant : list_variants(region, sizes, options)) {
       const Derivation& steps = variant.algorithm.derivation;
-      if (!steps.empty() && steps.front().rule == "overlap_save") return Recipe{steps};
+      if (!steps.empty() && steps.front().rule == rule) return Recipe{steps};
     }
   }
   return std::nullopt;
 }
 
 // `extents[n - 1]` is the window for which to choose a tile, if n of its sizes are open.
-Scenario tiled(const Program& program, const Extents& extents, bool bounded,
+Scenario tiled(const Program& program, std::string_view rule, const Extents& extents, bool bounded,
                const CodegenOptions& options) {
   Scenario scenario{program};
   for (const Value& region : find_regions(program)) {
     if (!has_open_window(region)) continue;
     std::int64_t extent = extents[std::min(window_of(region).size(), extents.size()) - 1];
-    const std::optional<Recipe> recipe = tile_for(program, region, extent, options);
+    const std::optional<Recipe> recipe = tile_for(program, region, rule, extent, options);
     if (!recipe) continue;
     scenario.choices[region] = *recipe;
     for (const std::string& name : window_symbols(region)) {
@@ -256,8 +256,10 @@ std::vector<Scenario> open_window_scenarios(const Program& program, const Codege
 
   CodegenOptions portable = options;
   portable.target.shared_bytes = portable_shared_bytes;
-  std::vector<Scenario> scenarios{small, tiled(program, {1023, 23, 7}, /*bounded=*/true, portable),
-                                  tiled(program, {8191, 63, 15}, /*bounded=*/false, options)};
+  std::vector<Scenario> scenarios{
+      small, tiled(program, "overlap_save", {1023, 23, 7}, /*bounded=*/true, portable),
+      tiled(program, "overlap_save", {8191, 63, 15}, /*bounded=*/false, options),
+      tiled(program, "multi_pass", {65535, 255, 31}, /*bounded=*/false, options)};
   for (Scenario& scenario : scenarios) scenario.choices.insert(others.begin(), others.end());
   return scenarios;
 }

@@ -14,8 +14,8 @@ std::vector<Scenario> known_window_scenarios(const Program& program,
                                              const std::vector<Tuning>& tunings,
                                              const CodegenOptions& options);
 
-// For any other window: the general strategy for small ones, then tiles of two sizes. There are
-// none if no window is open.
+// For any other window: the general strategy for small ones, then tiles of two sizes, then the
+// multi-pass FFT. There are none if no window is open.
 std::vector<Scenario> open_window_scenarios(const Program& program, const CodegenOptions& options);
 
 // The plan of these scenarios and then the general one, less those that can never be reached.

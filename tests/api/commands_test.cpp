@@ -135,8 +135,9 @@ TEST_CASE("generated code has the tuned windows, split by size, and then serves 
   CHECK(taken(plan, 4000, 15).description.starts_with("overlap_save"));
   CHECK(shared_bytes_needed(plan, taken(plan, 4000, 15)) <= 48 * 1024);
   CHECK(taken(plan, 4000, 63).description.starts_with("overlap_save"));
-  CHECK(&taken(plan, 4000, 2000) == &plan.alternatives.back());
-  CHECK(plan.alternatives.size() == 7);
+  CHECK(taken(plan, 4000, 127).description.starts_with("multi_pass"));
+  CHECK(&taken(plan, 4000, 4000) == &plan.alternatives.back());
+  CHECK(plan.alternatives.size() == 8);
 }
 
 TEST_CASE("generated code for a fixed window has the model's choice and nothing unreachable") {
@@ -169,7 +170,9 @@ TEST_CASE("compile uses the database that is named or found, and warns of one th
   const DataHome home;
   const Bindings window{{"KH", 3}, {"KW", 3}};
   const std::string untuned = api::compile(conv2d(), window).source;
-  const std::string gpu = no_gpu() ? "some GPU" : open_cuda()->name();
+  const std::string gpu = no_gpu() ? "some GPU" : cuda_device_name(0);
+  store_tuning(database_of("emulator"), "emulator", conv2d_tuning(4096, 3, {"general"}), false);
+  CHECK(api::compile(conv2d(), window).source == untuned);
   store_tuning(database_of(gpu), gpu, conv2d_tuning(4096, 3, {"overlap_save:64x64"}), false);
   CHECK(contains(api::compile(conv2d(), window).source, "overlap_save:64x64"));
 

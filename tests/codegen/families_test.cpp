@@ -164,6 +164,12 @@ ON_EACH_DEVICE(knobs, "other knobs") {
   }
 }
 
+ON_EACH_DEVICE(open_passes, "several passes for an open window") {
+  const Rig rig(device, program("f32[H, W]", "f32[KH, KW]", "conv(x, k)"));
+  rig.check(parse_recipe("multi_pass:2:12"),
+            rig.arguments({{"H", 3}, {"W", 400}, {"KH", 70}, {"KW", 131}}));
+}
+
 ON_EACH_DEVICE(many_passes, "a transform of five passes") {
   const Rig rig(device, program("f32[N]", "f32[70000]", "corr(x, k, mode=valid)"));
   rig.check(parse_recipe("multi_pass:16:10"), rig.arguments({{"N", 70100}}));
