@@ -105,8 +105,9 @@ class Sampler {
       needed.shape[axis] = 1;
     }
     if (value.op().kind() == OperatorKind::pointwise) return needed;
+    const bool is_data = operand == 0 || operand == 3;  // the latter is the selection of an lcc
     for (const int axis : value.integers("axes")) {
-      if (value.op().kind() == OperatorKind::sliding && operand == 0) {
+      if (value.op().kind() == OperatorKind::sliding && is_data) {
         needed.shape[axis] += graph_.shapes.at(value.operand(1))[axis] - 1;
       } else {
         needed.origin[axis] = 0;
@@ -155,6 +156,12 @@ class Sampler {
   std::map<std::pair<Value, Box>, Tensor> parts_;
 };
 
+bool has_footprint(const Value& value) {
+  const OperatorKind kind = value.op().kind();
+  return kind != OperatorKind::leaf && kind != OperatorKind::transform && !value.is("mend") &&
+         !value.is("mend_lcc") && !value.is("coefficients");
+}
+
 // Computes whole those chosen values that the root reaches through values that are not chosen.
 void materialise(Graph& graph, const std::vector<Value>& order,
                  const std::function<bool(const Value&)>& chosen) {
@@ -187,9 +194,8 @@ Graph prepare(const Value& root, const Arguments& arguments,
   const auto samples = std::ssize(indices);
 
   materialise(graph, order, [&](const Value& value) {
-    const OperatorKind kind = value.op().kind();
-    return kind == OperatorKind::leaf || kind == OperatorKind::transform || value.is("mend") ||
-           count_of(value) <= samples || value.depth() < root.depth() - deepest_recursion;
+    return !has_footprint(value) || count_of(value) <= samples ||
+           value.depth() < root.depth() - deepest_recursion;
   });
   Sampler trial(graph);
   trial.element(root, indices[samples / 2]);

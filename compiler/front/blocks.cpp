@@ -66,11 +66,11 @@ std::vector<std::string> block_names() {
 
 bool is_unavailable(std::string_view name) {
   static const std::set<std::string_view> names{
-      "lcc",     "window_sum", "window_mean", "window_min",  "window_max", "window_median",
-      "frames",  "upsample",   "downsample",  "upfirdn",     "sosfilt",    "fft",
-      "ifft",    "rfft",       "irfft",       "reduce",      "topk",       "cumsum",
-      "scan",    "gather",     "sample",      "scatter_add", "compact",    "solve",
-      "iterate", "hann",       "stft"};
+      "window_sum", "window_mean", "window_min",  "window_max", "window_median", "frames",
+      "upsample",   "downsample",  "upfirdn",     "sosfilt",    "fft",           "ifft",
+      "rfft",       "irfft",       "reduce",      "topk",       "cumsum",        "scan",
+      "gather",     "sample",      "scatter_add", "compact",    "solve",         "iterate",
+      "hann",       "stft"};
   return names.contains(name);
 }
 

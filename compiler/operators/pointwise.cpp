@@ -206,6 +206,7 @@ std::vector<Row> elementary_rows() {
       on_reals("erfc", 1, [](Reals v) { return std::erfc(v.x); }),
       on_reals("atan2", 2, [](Reals v) { return std::atan2(v.x, v.y); }),
       on_reals("hypot", 2, [](Reals v) { return std::hypot(v.x, v.y); }),
+      on_reals("fallback", 2, [](Reals v) { return std::isnan(v.x) ? v.y : v.x; }),
       on_reals("copysign", 2, [](Reals v) { return std::copysign(v.x, v.y); }),
   };
 }

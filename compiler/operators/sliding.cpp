@@ -5,9 +5,8 @@
 #include <array>
 #include <type_traits>
 
-#include "compiler/ir/walk.hpp"
 #include "compiler/operators/arithmetic.hpp"
-#include "compiler/operators/operators.hpp"
+#include "compiler/operators/windows.hpp"
 
 namespace autogpu::operators {
 namespace {
@@ -15,20 +14,7 @@ namespace {
 ArrayType product_type(const Value& x, const Value& k, const AttributeReader& reader) {
   const ElementType type = common_type({x, k});
   if (!is_single_or_double(type)) refuse_type(type);
-  if (x.rank() != k.rank()) refuse("the data and the kernel differ in rank");
-  const std::vector<int> axes = reader.axes(x.rank());
-  Shape shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const Size& data = x.shape()[axis];
-    const Size& window = k.shape()[axis];
-    const bool slides = std::ranges::binary_search(axes, axis);
-    if (slides && less(data, window) == 1) {
-      refuse(fmt::format("the kernel {} does not fit in the data {}", to_text(k.shape()),
-                         to_text(x.shape())));
-    }
-    shape.push_back(slides ? data - window + 1 : broadcast_extent(data, window));
-  }
-  return {type, shape};
+  return {type, sliding_shape(x.shape(), k.shape(), reader.axes(x.rank()))};
 }
 
 // The windows of correlate(x, k).
@@ -40,10 +26,10 @@ class Windows {
   Windows(const Tensor& x, const Tensor& k, const std::vector<int>& axes, const Extents& shape)
       : x_(x.converted(number_type)),
         k_(k.converted(number_type)),
-        outputs_(outputs_of(x, k, axes, shape)) {
-    Extents window(shape.size(), 1);
-    for (const int axis : axes) window[axis] = k.shape()[axis];
-    const Walk taps(window, {row_major_strides(x.shape()), row_major_strides(k.shape())});
+        outputs_(shape,
+                 {data_strides(x.shape(), axes, shape), kernel_strides(k.shape(), axes, shape)}) {
+    const Walk taps(window_shape(k.shape(), axes),
+                    {row_major_strides(x.shape()), row_major_strides(k.shape())});
     taps_ = taps.count();
     taps.in_order([&](const Run& run) { rows_.push_back(run); });
   }
@@ -93,18 +79,6 @@ class Windows {
 
   static const Number* elements(const Tensor& array) {
     return reinterpret_cast<const Number*>(array.bytes().data());
-  }
-
-  static Walk outputs_of(const Tensor& x, const Tensor& k, const std::vector<int>& axes,
-                         const Extents& shape) {
-    const auto strides = [&](const Tensor& array) {
-      Extents spanned = shape;
-      for (const int axis : axes) spanned[axis] = array.shape()[axis];
-      return broadcast_strides(array.shape(), spanned);
-    };
-    Extents kernel_strides = strides(k);
-    for (const int axis : axes) kernel_strides[axis] = 0;
-    return {shape, {strides(x), kernel_strides}};
   }
 
   Tensor x_;
@@ -212,10 +186,7 @@ class Mend final : public Operator {
       expect(less(0, step), "a step is under 1");
     }
     const Value& y = operands[0];
-    const auto may_be_equal = [](const Size& a, const Size& b) { return equal(a, b) != 0; };
-    if (y.element() != type.element || !std::ranges::equal(y.shape(), type.shape, may_be_equal)) {
-      refuse("the first operand must have the type and shape of the correlation");
-    }
+    expect_guess(y, type);
     if (operands.size() == 4 &&
         (operands[3].element() != real_type(type.element) || operands[3].rank() != y.rank())) {
       refuse("the floor must be a real number for each tile");
@@ -229,6 +200,29 @@ class Mend final : public Operator {
 };
 
 }  // namespace
+
+Shape sliding_shape(const Shape& data, const Shape& kernel, const std::vector<int>& axes) {
+  if (data.size() != kernel.size()) refuse("the data and the kernel differ in rank");
+  Shape shape;
+  for (int axis = 0; axis < data.size(); ++axis) {
+    const bool slides = std::ranges::binary_search(axes, axis);
+    if (slides && less(data[axis], kernel[axis]) == 1) {
+      refuse(
+          fmt::format("the kernel {} does not fit in the data {}", to_text(kernel), to_text(data)));
+    }
+    shape.push_back(slides ? data[axis] - kernel[axis] + 1
+                           : broadcast_extent(data[axis], kernel[axis]));
+  }
+  return shape;
+}
+
+void expect_guess(const Value& guess, const ArrayType& result) {
+  const auto may_be_equal = [](const Size& a, const Size& b) { return equal(a, b) != 0; };
+  if (guess.element() != result.element ||
+      !std::ranges::equal(guess.shape(), result.shape, may_be_equal)) {
+    refuse("the first operand must have the type and shape of the correlation");
+  }
+}
 
 void add_sliding_products(Table& table) {
   table.push_back(std::make_unique<Correlate>());

@@ -193,7 +193,7 @@ std::optional<Algorithm> RuleSet::derive(const Value& region, const Derivation& 
 std::vector<Value> find_regions(const Program& program) {
   std::vector<Value> regions = topological_order(program.output_values());
   std::erase_if(regions, [](const Value& value) {
-    return !value.is("correlate") || value.phase() != Phase::call;
+    return !(value.is("correlate") || value.is("lcc")) || value.phase() != Phase::call;
   });
   return regions;
 }

@@ -219,7 +219,7 @@ void Rule::check_result(const Value& node, const Value& result) const {
                     to_text(node.shape()), name_of(result.element()), to_text(result.shape())),
         "both sides must have one type and shape", syntax_->to.span);
   }
-  if (effect() == Effect::spreads && !result.is("mend")) {
+  if (effect() == Effect::spreads && !result.is("mend") && !result.is("mend_lcc")) {
     throw Error(Fault::program,
                 fmt::format("the rule {} spreads, but does not end in mend", name()),
                 "mend keeps NaN and large errors within their windows", syntax_->to.span);

@@ -91,7 +91,7 @@ TEST_CASE("errors in names and statements") {
       {"let y = True", "3:9: error: unknown name 'True'", "did you mean 'true'?"},
       {"let y = spectrum(x)", "3:9: error: unknown name 'spectrum'"},
       {"let y = untyped(x)", "3:9: error: unknown name 'untyped'"},
-      {"let y = lcc(x, k, mask=k)", "3:9: error: 'lcc' is not yet available"},
+      {"let y = window_sum(x, 3)", "3:9: error: 'window_sum' is not yet available"},
       {"let y = x @ k", "3:11: error: '@' is not yet available"},
       {"let a, b = 1, 2, 3", "3:12: error: there are 2 names, but this is a tuple of 3 values"},
       {"let a, b = x", "3:12: error: there are 2 names, but this is an array f32[H, W]"},

@@ -1,8 +1,10 @@
-// conv and corr, as correlate(pad(cast(x)), k'), where k' is k flipped or conjugated and laid out
-// like x. The data is never transposed, so that padding and casting can fold into its loads.
+// conv, corr and lcc, as correlate(pad(cast(x)), k') or lcc(pad(cast(x)), k', ...), where k' is k
+// flipped or conjugated and laid out like x. The data is never transposed, so that padding and
+// casting can fold into its loads.
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/front/blocks.hpp"
 #include "compiler/front/blocks/border.hpp"
@@ -16,7 +18,7 @@ namespace {
 // The axes of x that slide. The last axes of k pair with them in this order.
 std::vector<int> sliding_axes(const Call& call, const Value& x, const Value& k) {
   if (k.rank() == 0) {
-    fail(call["k"].span, "the kernel is a scalar",
+    fail(call[call.name() == "lcc" ? "t" : "k"].span, "the kernel is a scalar",
          "write it as a list, [k], or just multiply by it");
   }
   if (!call.has("axes") && k.rank() > x.rank()) {
@@ -99,10 +101,15 @@ void require_window_fits(const Call& call, const Shape& data, const Shape& windo
   }
 }
 
-// x, extended so that every output of the mode has a whole window.
-Value extended(const Call& call, const Value& x, const Value& k, const std::vector<int>& axes,
-               const Border& border) {
-  const std::string mode = call.has("mode") ? call.word("mode", {"same", "valid", "full"}) : "same";
+// How far x is extended along each axis, so that every output of the mode has a whole window.
+struct Margins {
+  Shape before;
+  Shape after;
+};
+
+Margins margins_of(const Call& call, const Value& x, const Value& k, const std::vector<int>& axes) {
+  const std::string usual = call.name() == "lcc" ? "valid" : "same";
+  const std::string mode = call.has("mode") ? call.word("mode", {"same", "valid", "full"}) : usual;
   if (call.has("anchor") && mode != "same") {
     fail(call["anchor"].span, fmt::format("anchor= has no meaning with mode={}", mode),
          "leave it out, or use mode=same");
@@ -113,19 +120,54 @@ Value extended(const Call& call, const Value& x, const Value& k, const std::vect
     data.push_back(x.shape()[axis]);
     window.push_back(k.shape()[axis]);
   }
+  Margins margins{Shape(x.rank(), 0), Shape(x.rank(), 0)};
   if (mode == "valid") {
     require_window_fits(call, data, window);
-    return x;
+    return margins;
   }
   const Shape reach = reach_back(call, window);
-  Shape before(x.rank(), 0);
-  Shape after(x.rank(), 0);
   for (int i = 0; i < axes.size(); ++i) {
-    before[axes[i]] = mode == "full" ? window[i] - 1 : reach[i];
-    after[axes[i]] = mode == "full" ? window[i] - 1 : window[i] - 1 - reach[i];
+    margins.before[axes[i]] = mode == "full" ? window[i] - 1 : reach[i];
+    margins.after[axes[i]] = mode == "full" ? window[i] - 1 : window[i] - 1 - reach[i];
   }
-  return padded(x, before, after, border, call.span());
+  return margins;
 }
+
+// Brings the operands of one call to the result's rank, and extends the data.
+class Layout {
+ public:
+  Layout(const Call& call, const Value& x, const Value& k)
+      : span_(call.span()), rank_(std::max(x.rank(), k.rank())), axes_(sliding_axes(call, x, k)) {
+    for (int& axis : axes_) axis += rank_ - x.rank();
+    const Value data = with_rank(x, rank_);
+    require_broadcast(call.builder(), without(data.shape(), axes_),
+                      without(kernel(k).shape(), axes_), span_);
+    margins_ = margins_of(call, data, kernel(k), axes_);
+  }
+
+  [[nodiscard]] const std::vector<int>& axes() const { return axes_; }
+  [[nodiscard]] bool extends() const {
+    return margins_.before != Shape(rank_, 0) || margins_.after != Shape(rank_, 0);
+  }
+
+  [[nodiscard]] Value kernel(const Value& k) const { return laid_out(k, axes_, rank_); }
+  [[nodiscard]] Value data(const Value& x, const Border& border) const {
+    return padded(with_rank(x, rank_), margins_.before, margins_.after, border, span_);
+  }
+
+  [[nodiscard]] Value apply(std::string_view op, std::vector<Value> operands) const {
+    std::vector<int> ascending = axes_;
+    std::ranges::sort(ascending);
+    return ir::make(op, std::move(operands), {{"axes", Shape(ascending.begin(), ascending.end())}},
+                    span_);
+  }
+
+ private:
+  Span span_;
+  int rank_;
+  std::vector<int> axes_;  // of the result
+  Margins margins_;
+};
 
 Object sliding_product(const Call& call) {
   const Array data = call.array("x");
@@ -135,32 +177,99 @@ Object sliding_product(const Call& call) {
   if (border.fill && is_complex(border.fill->value.element()))
     type.element = complex_type(type.element);
 
-  std::vector<int> axes = sliding_axes(call, data.value, kernel.value);
-  const int rank = std::max(data.value.rank(), kernel.value.rank());
-  for (int& axis : axes) axis += rank - data.value.rank();
-  const Value x = with_rank(convert(data, type.element), rank);
+  const Layout layout(call, data.value, kernel.value);
   Value k = convert(kernel, type.element);
   if (call.name() == "conv") {
-    k = flipped(k, last_axes(k.rank(), axes.size()), call.span());
+    k = flipped(k, last_axes(k.rank(), layout.axes().size()), call.span());
   } else if (is_complex(kernel.value.element())) {
     k = ir::make("conj", {k}, {}, call.span());
   }
-  k = laid_out(k, axes, rank);
-  require_broadcast(call.builder(), without(x.shape(), axes), without(k.shape(), axes),
-                    call.span());
+  const Value x = layout.data(convert(data, type.element), border);
+  return call.builder().simplest({layout.apply("correlate", {x, layout.kernel(k)}), type.weak});
+}
 
-  const Value whole = extended(call, x, k, axes, border);
-  std::ranges::sort(axes);
-  const Shape ascending(axes.begin(), axes.end());
+Array real_array(const Call& call, std::string_view parameter) {
+  Array array = call.array(parameter);
+  if (is_complex(array.value.element())) {
+    fail(call[parameter].span, "lcc does not take complex numbers",
+         "match their magnitudes, with abs, or their real parts");
+  }
+  return array;
+}
+
+Value broadcast_to(const Value& x, const Shape& shape, const Span& span) {
+  return x.shape() == shape ? x : ir::make("broadcast", {x}, {{"shape", shape}}, span);
+}
+
+// A mask with the rank of what it masks, to whose shape it must broadcast.
+Value mask_for(const Call& call, std::string_view parameter, const Value& masked,
+               ElementType type) {
+  const Value mask = convert(real_array(call, parameter), type);
+  Size fits = mask.rank() <= masked.rank() ? 1 : 0;
+  for (int i = 1; i <= std::min(mask.rank(), masked.rank()); ++i) {
+    const Size& extent = mask.shape().end()[-i];
+    fits = both(fits, either(equal(extent, 1), equal(extent, masked.shape().end()[-i])));
+  }
+  call.builder().require(
+      {fits,
+       fmt::format("{}= has the shape {}, but must broadcast to {}", parameter,
+                   to_text(mask.shape()), to_text(masked.shape())),
+       "mask= weighs the samples of the template, and x_mask= selects those of the data",
+       call[parameter].span});
+  return with_rank(mask, masked.rank());
+}
+
+Border filled_with(bool truth, const Span& span) {
+  return {"constant", Array{ir::scalar(ElementType::boolean, truth ? 1 : 0, span), true}};
+}
+
+// Which samples of the extended data count. Those of a border do if their originals do.
+Value selection(const Call& call, const Layout& layout, const Value& x, const Border& border) {
+  const Value given = call.has("x_mask") ? mask_for(call, "x_mask", x, ElementType::boolean)
+                                         : ir::scalar(ElementType::boolean, 1, call.span());
+  Shape shape = given.rank() > 0 ? given.shape() : Shape(x.rank(), 1);
+  for (const int axis : call.axes(x.rank(), layout.axes().size())) shape[axis] = x.shape()[axis];
+  return layout.data(broadcast_to(given, shape, call.span()), border);
+}
+
+Object correlation_coefficient(const Call& call) {
+  using enum ElementType;
+  const Array data = real_array(call, "x");
+  const Array pattern = real_array(call, "t");
+  const bool ignores = !call.has("border") || is_word(call["border"].object, "ignore");
+  const Border border = ignores ? filled_with(false, call.span()) : border_of(call);
+  if (!ignores && border.fill && !is_word(call["border"].object, "zero"))
+    real_array(call, "border");
+  const CommonType type = for_fractions(common_type({data, pattern}));
+  // Rounding such integers to f32 could flatten a window.
+  const bool is_wide = is_integer(data.value.element()) && bytes_of(data.value.element()) >= 4;
+
+  const Layout layout(call, data.value, pattern.value);
+  const Value t = convert(pattern, f64);
+  std::vector operands{layout.data(convert(data, is_wide ? f64 : type.element), border),
+                       layout.kernel(t)};
+  const bool selects = call.has("x_mask") || (ignores && layout.extends());
+  if (selects || call.has("mask")) {
+    const Value weights =
+        call.has("mask") ? mask_for(call, "mask", t, f64) : ir::scalar(f64, 1, call.span());
+    operands.push_back(layout.kernel(broadcast_to(weights, t.shape(), call.span())));
+  }
+  if (selects) {
+    operands.push_back(selection(call, layout, data.value,
+                                 border.fill ? filled_with(!ignores, call.span()) : border));
+  }
   return call.builder().simplest(
-      {ir::make("correlate", {whole, k}, {{"axes", ascending}}, call.span()), type.weak});
+      {ir::cast(layout.apply("lcc", operands), type.element), type.weak});
 }
 
 }  // namespace
 
 std::vector<Block> sliding_blocks() {
   const std::vector<std::string> parameters{"x", "k", "mode=", "border=", "anchor=", "axes="};
-  return {{{"conv", parameters}, sliding_product}, {{"corr", parameters}, sliding_product}};
+  return {{{"conv", parameters}, sliding_product},
+          {{"corr", parameters}, sliding_product},
+          {{"lcc", {"x", "t", "mode=", "border=", "anchor=", "axes=", "mask=", "x_mask="}},
+           correlation_coefficient}};
 }
 
 }  // namespace autogpu::front
