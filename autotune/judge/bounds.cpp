@@ -94,6 +94,15 @@ Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
   return error;
 }
 
+// A window of the data may be so nearly flat that any error in it
+// changes the coefficient, so the bound is for exact operands.
+Value lcc_error(const Value& value, const std::vector<Bounded>& operands) {
+  if (std::any_of(operands.begin(), operands.end(), [](const Bounded& x) { return x.bound; })) {
+    return spread(unbounded(), value.shape());
+  }
+  return spread(number(value.element() == ElementType::f32 ? 1e-4 : 1e-8), value.shape());
+}
+
 // Gives the error the meaning that bounds.hpp states for overflow, NaN and Inf.
 Value settled(const Value& value, const Value& error) {
   const Value reach = magnitude(value) + error;
@@ -119,6 +128,8 @@ std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& op
     error = reduction_error(value, operands[0], sizes);
   } else if (value.is("correlate")) {
     error = sliding_error(value, operands[0], operands[1], options);
+  } else if (value.is("lcc")) {
+    error = lcc_error(value, operands);
   } else {
     throw Error(Fault::internal, fmt::format("{} has no error bound", value.op().name()));
   }

@@ -39,22 +39,26 @@ class PatchCoefficients {
     }
     PatchReader<Stencil>::read(samples, z, y, x, fill, *this);
 
-    bool sound = true;
     Number least = 1;
+    Number most = 0;
+    Number excess = 0;  // of cancellation
 #pragma unroll
     for (int i = 0; i < rows * columns; ++i) {
       const Sums<Number> sums = sums_[i / columns][i % columns];
       const Number squares = fma(sums.first * (Number(-1) / taps), sums.first, sums.second);
-      sound &= sums.second < Squares<Number>::greatest_sum;
-      sound &= taps <= most_cancellation || sums.second <= most_cancellation * squares;
+      most = fmax(most, sums.second);
+      if constexpr (taps > most_cancellation) {
+        excess = fmax(excess, sums.second - most_cancellation * squares);
+      }
       least = fmin(least, squares);
       Number& r = products_[i / columns][i % columns];
       r = within_one(r * inverse_root(fmax(squares, Squares<Number>::least_sum / 0x100000)));
     }
+    bool sound = most < Squares<Number>::greatest_sum && excess == 0;
     if (least < Squares<Number>::least_sum && least_pivot < Squares<Number>::least_sample) {
       TinySamples tiny;
       PatchReader<Stencil>::read(samples, z, y, x, fill, tiny);
-      sound &= !tiny.found;
+      sound &= tiny.least >= Squares<Number>::least_sample;
     }
     return sound;
   }
@@ -105,12 +109,12 @@ class PatchCoefficients {
 
  private:
   struct TinySamples {
-    bool found = false;
+    Number least = 1;
 
     __device__ __forceinline__ void add_row(const Number* values, int /*row*/, int /*plane*/) {
 #pragma unroll
       for (int i = 0; i < columns + width - 1; ++i) {
-        found |= Squares<Number>::is_tiny(values[i]);
+        least = Squares<Number>::least_but_zero(least, values[i]);
       }
     }
   };

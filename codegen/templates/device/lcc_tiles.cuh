@@ -77,10 +77,12 @@ class TileCoefficients {
     }
     const BlockTotal<Threads, T, Add> total(sum, partials(0));
     if (unproven_) {
+      T least = 1;
 #pragma unroll
       for (int i = 0; i < 2 * Points; ++i) {
-        energy_ = Squares<T>::is_tiny(Samples::sample(points, i)) ? infinity<T>() : energy_;
+        least = Squares<T>::least_but_zero(least, Samples::sample(points, i));
       }
+      energy_ = least < Squares<T>::least_sample ? infinity<T>() : 0;
     }
     __syncthreads();
     const T pivot = total.get() * (T(stride) / (2 * Points * Threads));
@@ -102,10 +104,12 @@ class TileCoefficients {
     for (int i = 0; i < Outputs::count; ++i) {
       const T numerator = Samples::sample(points, i);
       peak = fmax(peak, fabs(numerator));
-      if (outputs.wanted(i)) {
-        const T scale = scales()[Spread::scale_index(outputs.position(i).along)];
-        largest_scale = fmax(largest_scale, scale);
-        outputs[i] = within_one(numerator * scale);
+      const bool wanted = outputs.wanted(i);
+      const T scale = wanted ? scales()[Spread::scale_index(outputs.position(i).along)] : 0;
+      const T coefficient = within_one(numerator * scale);
+      largest_scale = fmax(largest_scale, scale);
+      if (wanted) {
+        outputs[i] = coefficient;
       }
     }
     const T doubt = error_of_numerators(peak, taps) / tolerance;

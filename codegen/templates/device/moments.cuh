@@ -25,8 +25,9 @@ struct Squares {
   static constexpr T least_sum = T(single ? 0x1p-100 : 0x1p-900);
   static constexpr T greatest_sum = T(single ? 0x1p110 : 0x1p1000);
 
-  __device__ __forceinline__ static bool is_tiny(T sample) {
-    return sample != 0 && fabs(sample) < least_sample;
+  // The lesser of `least` and the sample's magnitude, unless that is 0.
+  __device__ __forceinline__ static T least_but_zero(T least, T sample) {
+    return sample != 0 ? fmin(least, fabs(sample)) : least;
   }
 };
 

@@ -1,7 +1,7 @@
 // Long sums. One running float32 sum of 8,191 equal terms is off by 1e-4, so terms are added in
 // runs that are short enough for the error bound, and then the runs are added.
 
-constexpr int longest_run = 128;
+[[maybe_unused]] constexpr int longest_run = 128;
 
 // The type in which many numbers of type T are added.
 template <class T>
