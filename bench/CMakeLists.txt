@@ -2,4 +2,5 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(autogpu-bench job.cpp main.cpp)
 target_link_libraries(autogpu-bench PRIVATE
-  autogpu_api autogpu_runtime autogpu_ir autogpu_warnings nlohmann_json::nlohmann_json)
+  autogpu_api autogpu_formats autogpu_runtime autogpu_ir autogpu_warnings
+  nlohmann_json::nlohmann_json)

@@ -7,6 +7,7 @@ conv's --strict. The exit status is 1 if either is left with less than a twofold
 
 import argparse
 import math
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -183,6 +184,7 @@ class Search:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
+    add("pattern", nargs="?", default=".", metavar="TILE_REGEX", help="as in 64x128")
     add("--device", choices=["cuda", "emulator"], default="emulator")
     add("--rounds", type=int, default=16, help="of climbing for each tile (default: %(default)s)")
     add("--seed", type=int, default=3)
@@ -197,6 +199,8 @@ def main() -> int:
     settings = {name: getattr(arguments, name) for name in ("device", "rounds", "seed")}
     for tile, window in LAYOUTS:
         search = Search(tile, window, arguments.device, arguments.knobs, arguments.seed)
+        if not re.search(arguments.pattern, search.variant):
+            continue
         for _ in range(1 + arguments.rounds // 4):
             search.survey()
         search.survey_uncentred()
@@ -205,6 +209,8 @@ def main() -> int:
         findings.append(search.finding())
         print({key: value for key, value in findings[-1].items() if "by_" not in key}, flush=True)
         write_json(arguments.output, settings | {"searches": findings})
+    if not findings:
+        raise SystemExit(f"no tile matches {arguments.pattern}")
     shares = [max(f["share_of_estimate"], f["share_of_strict_assumption"]) for f in findings]
     return int(max(shares) > 0.5)
 

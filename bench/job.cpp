@@ -3,13 +3,15 @@
 #include <fmt/os.h>
 
 #include "api/commands.hpp"
+#include "cli/formats/formats.hpp"
 #include "compiler/evaluate/evaluate.hpp"
 
 namespace autogpu::bench {
 namespace {
 
-Tensor random_array(const NamedValue& declared, const Bindings& sizes,
-                    void (*fill)(float*, std::int64_t)) {
+Tensor array_for(const NamedValue& declared, const Bindings& sizes,
+                 const std::filesystem::path& file, void (*fill)(float*, std::int64_t)) {
+  if (!file.empty()) return formats::read_array(file, declared.value.rank(), [](const auto&) {});
   Tensor array(ElementType::f32, evaluate(declared.value.shape(), sizes));
   fill(reinterpret_cast<float*>(array.bytes().data()), array.count());
   return array;
@@ -30,7 +32,14 @@ std::vector<std::int64_t> sample_indices(const Extents& shape, std::int64_t coun
   return indices;
 }
 
-Expectation expect(const Job& job, const Tensor& kernel) {
+// 1e-5 * sum|k| * max|x|, where max|x| is 1.
+double convolution_bound(const Tensor& kernel) {
+  double bound = 0;
+  for (std::int64_t i = 0; i < kernel.count(); ++i) bound += 1e-5 * std::abs(kernel.get(i));
+  return bound;
+}
+
+std::vector<Sample> sample_reference(const Job& job, const Tensor& kernel) {
   const Program& program = job.problem.program;
   Arguments arguments{job.problem.sizes, job.problem.arrays};
   arguments.arrays[program.inputs.front().name] = job.input;
@@ -40,14 +49,11 @@ Expectation expect(const Job& job, const Tensor& kernel) {
       job.output_shape, std::clamp<std::int64_t>(reference_products / kernel.count(), 256, 4096));
   const Tensor values = evaluate_at(program.outputs.front().value, arguments, indices);
 
-  Expectation expected;
+  std::vector<Sample> samples(values.count());
   for (std::int64_t i = 0; i < values.count(); ++i) {
-    expected.samples.push_back({indices[i], values.get(i).real()});
+    samples[i] = {indices[i], values.get(i).real()};
   }
-  // 1e-5 * sum|k| * max|x|, where max|x| is 1.
-  for (std::int64_t i = 0; i < kernel.count(); ++i)
-    expected.bound += 1e-5 * std::abs(kernel.get(i));
-  return expected;
+  return samples;
 }
 
 void write_case(const Job& job) {
@@ -66,19 +72,20 @@ void write_case(const Job& job) {
 
 }  // namespace
 
-Job make_job(const std::filesystem::path& program_path, const Bindings& sizes) {
-  const Program program = load_program(program_path);
+Job make_job(const JobSource& source) {
+  const Bindings& sizes = source.sizes;
+  const Program program = load_program(source.program);
   for (const auto* values : {&program.inputs, &program.setups, &program.outputs}) {
     if (values->size() != 1 || values->front().value.element() != ElementType::f32) {
       throw Error(Fault::usage, "a job has one input, one setup and one output, all f32");
     }
   }
   check_sizes(program, sizes);
-  const Tensor kernel = random_array(program.setups.front(), sizes, fill_kernel);
+  const Tensor kernel = array_for(program.setups.front(), sizes, source.kernel, fill_kernel);
   Job job{.problem = {program, sizes, {{program.setups.front().name, kernel}}},
-          .input = random_array(program.inputs.front(), sizes, fill_input),
+          .input = array_for(program.inputs.front(), sizes, source.input, fill_input),
           .output_shape = evaluate(program.outputs.front().value.shape(), sizes)};
-  job.expected = expect(job, kernel);
+  job.expected = {sample_reference(job, kernel), source.is_lcc ? 1e-4 : convolution_bound(kernel)};
   return job;
 }
 

@@ -1,4 +1,4 @@
-// One job of the speed suite: a convolution with its random data and its right answers.
+// One job of the speed suite: a program with its data and its right answers.
 #pragma once
 
 #include <filesystem>
@@ -15,8 +15,15 @@ struct Job {
   Expectation expected;
 };
 
-// The program has one input, one setup and one output, all f32.
-Job make_job(const std::filesystem::path& program, const Bindings& sizes);
+struct JobSource {
+  std::filesystem::path program;  // has one input, one setup and one output, all f32
+  Bindings sizes;
+  bool is_lcc = false;           // else a convolution, which has another error bound
+  std::filesystem::path input;   // empty for noise
+  std::filesystem::path kernel;  // likewise
+};
+
+Job make_job(const JobSource& source);
 
 // Writes, in the current folder, job.cu and job.h and what time_emitted.cu needs besides.
 void emit_job(const Job& job, const api::Options& options);

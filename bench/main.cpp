@@ -82,13 +82,33 @@ Json tune(const Job& job, const api::Options& options, double budget_seconds) {
   return {{"tuning_s", rounded(spent.count())}, {"candidates", trials.size()}, {"trials", trials}};
 }
 
+// Other data under the recipe that was tuned on noise.
+void measure_images(Device& device, JobSource source, const api::Options& options,
+                    const Json& images) {
+  Json records;
+  for (const auto& [name, files] : images.items()) {
+    source.input = files.value("input", "");
+    source.kernel = files.value("kernel", "");
+    try {
+      const Job job = make_job(source);
+      records[name] = Caller(device, job).measure(options, "");
+    } catch (const std::exception& error) {
+      records[name] = {{"error", error.what()}};
+    }
+    print_line({{"images", records}});
+  }
+}
+
 void measure_job(const Json& request) {
   api::Options options{.device = request.at("device"), .database = "empty.sqlite"};
   options.warn = [](const std::string& text) { fmt::print(stderr, "warning: {}\n", text); };
   const std::shared_ptr<Device> device = options.device == "cuda" ? open_cuda() : open_emulator();
   print_line({{"gpu", device->name()}});
 
-  const Job job = make_job(request.at("program").get<std::string>(), request.at("sizes"));
+  const JobSource source{.program = request.at("program").get<std::string>(),
+                         .sizes = request.at("sizes"),
+                         .is_lcc = request.at("is_lcc")};
+  const Job job = make_job(source);
   Caller caller(*device, job);
   print_line(caller.measure(options, "untuned_"));
 
@@ -96,6 +116,7 @@ void measure_job(const Json& request) {
   print_line(tune(job, options, request.at("budget_s")));
   print_line(caller.measure(options, ""));
   if (request.at("emit")) emit_job(job, options);
+  measure_images(*device, source, options, request.at("images"));
 }
 
 }  // namespace

@@ -53,7 +53,8 @@ class Results:
 
 
 def has_failed(record: Record) -> bool:
-    return "error" in record or "emitted_error" in record
+    parts = [record, *record.get("images", {}).values()]
+    return "emitted_error" in record or any("error" in part for part in parts)
 
 
 def verdict(job: Job, record: Record) -> str:
@@ -64,12 +65,20 @@ def verdict(job: Job, record: Record) -> str:
     return "target" if record["ms"] <= job.target_ms else "mark"
 
 
+def image_row(name: str, image: Record, noise_ms: float) -> str:
+    if "error" in image:
+        return f"  {name:26}{image['error'][:160]}"
+    return f"  {name:26}{image['ms']:9.4f}{image['ms'] / noise_ms:7.2f} times the time on noise"
+
+
 def table_row(job: Job, record: Record) -> str:
     times = [record.get(key) for key in ("ms", "untuned_ms", "emitted_ms", "library_ms")]
     cells = "".join(f"{ms:9.4f}" if ms else f"{'-':>9}" for ms in [*times, job.first_mark_ms])
     megabytes = record.get("extra_bytes", 0) / 1e6
     note = record.get("error") or record.get("emitted_error") or record["variant"]
-    return f"{job.name:16}{cells}{megabytes:9.1f}  {verdict(job, record):8}{note[:160]}"
+    row = f"{job.name:16}{cells}{megabytes:9.1f}  {verdict(job, record):8}{note[:160]}"
+    images = record.get("images", {}).items()
+    return "\n".join([row, *(image_row(name, image, record["ms"]) for name, image in images)])
 
 
 def table_heading() -> str:

@@ -12,12 +12,13 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
+from command import BENCH, BIN, ROOT
+from images import PHOTOGRAPHS, cut, make_image
 from jobs import Job, load_jobs
 from results import Record, Results, has_failed, table_heading, table_row, write_json
 
-BENCH = Path(__file__).resolve().parent
-ROOT = BENCH.parent
-BIN = ROOT / "bin" if (ROOT / "bin").is_dir() else ROOT / "build" / "bin"  # a package or a checkout
 PATIENCE_S = 120  # for one step, beyond any tuning budget
 
 
@@ -55,11 +56,27 @@ def run_step(command: list[str], folder: Path, limit_s: float = PATIENCE_S) -> R
     return record | ({"error": " ".join(error.split())} if error else {})
 
 
+def save_images(job: Job, folder: Path) -> Record:
+    """The files of each case. A photograph also meets a template cut from it, as it does in use."""
+    cases: Record = {}
+    for name in job.images:
+        height, width = job.data.values()
+        image = make_image(name, (height, width))
+        np.save(folder / f"{name}.npy", image)
+        cases[name] = {"input": f"{name}.npy"}
+        if name in PHOTOGRAPHS:
+            np.save(folder / f"{name} cut.npy", cut(image, tuple(job.window.values())))
+            cases[f"{name}, cut template"] = cases[name] | {"kernel": f"{name} cut.npy"}
+    return cases
+
+
 def measure_autogpu(job: Job, folder: Path, arguments: argparse.Namespace) -> Record:
     folder.mkdir()
     request = {
         "program": str(ROOT / "examples" / f"{job.program}.dsp"),
         "sizes": job.data | job.window,
+        "is_lcc": job.is_lcc,
+        "images": save_images(job, folder),
         "device": arguments.device,
         "budget_s": arguments.budget,
         "database": str(arguments.db.resolve() if arguments.db else folder / "tuned.sqlite"),

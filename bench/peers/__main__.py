@@ -4,9 +4,11 @@ Prints a line of JSON for the plain copy, and then for each job. `diff` is a lib
 distance from the job's first one, to show that all compute the same thing.
 """
 
+import functools
 import json
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ import jax
 import torch
 
 from jobs import load_jobs
-from peers.libraries import Peers, conv, copy
-from peers.timing import finish, milliseconds
+from peers.libraries import Peers, conv, copy, lcc
+from peers.timing import Shape, finish, milliseconds
 
 
 def configure_libraries() -> None:
@@ -47,8 +49,13 @@ def measure(peers: Peers) -> dict[str, dict[str, Any]]:
     return rows
 
 
-def report(job: str, peers: Peers) -> None:
-    print(json.dumps({"job": job, "libraries": measure(peers)}), flush=True)
+@functools.cache  # a masked job is held to the libraries' times for the plain one
+def measure_once(peers: Callable[..., Peers], *shapes: Shape) -> dict[str, dict[str, Any]]:
+    return measure(peers(*shapes))
+
+
+def report(job: str, peers: Callable[..., Peers], *shapes: Shape) -> None:
+    print(json.dumps({"job": job, "libraries": measure_once(peers, *shapes)}), flush=True)
     torch.cuda.empty_cache()
     cp.fft.config.get_plan_cache().clear()
     cp.get_default_memory_pool().free_all_blocks()
@@ -56,10 +63,11 @@ def report(job: str, peers: Peers) -> None:
 
 def main(jobs_path: str, *names: str) -> None:
     configure_libraries()
-    report("copy", copy())
+    report("copy", copy)
     for job in load_jobs(Path(jobs_path)):
         if job.name in names:
-            report(job.name, conv(tuple(job.data.values()), tuple(job.window.values())))
+            shapes = tuple(job.data.values()), tuple(job.window.values())
+            report(job.name, lcc if job.is_lcc else conv, *shapes)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -31,13 +32,19 @@ def fastest_fft_size(least: int, rank: int, batch: Shape) -> int:
     return min(candidates, key=round_trip)
 
 
-def whole(x: torch.Tensor, w: torch.Tensor) -> Call:
+def plan(x: torch.Tensor, w: torch.Tensor, same: bool) -> tuple[list[int], torch.Tensor, Any]:
+    """The transform's size, the cached spectrum, and the part of the result to keep."""
     batch, shape = tuple(x.shape[: -w.ndim]), x.shape[-w.ndim :]
-    size = [fastest_fft_size(shape[0] + w.shape[0] // 2, w.ndim, batch)] * w.ndim
+    size = [fastest_fft_size(shape[0] + (w.shape[0] // 2 if same else 0), w.ndim, batch)] * w.ndim
     spectrum = torch.fft.rfftn(w.flip(tuple(range(w.ndim))), size) / math.prod(size)
     spectrum = spectrum.contiguous()
-    crop = (..., *(slice(k // 2, k // 2 + n) for n, k in zip(shape, w.shape)))
+    crop = [slice(k // 2, k // 2 + n) if same else slice(k - 1, n) for n, k in zip(shape, w.shape)]
     torch.cuda.synchronize()
+    return size, spectrum, (..., *crop)
+
+
+def whole(x: torch.Tensor, w: torch.Tensor, same: bool = True) -> Call:
+    size, spectrum, crop = plan(x, w, same)
 
     def call() -> torch.Tensor:
         return torch.fft.irfftn(torch.fft.rfftn(x, size).mul_(spectrum), size, norm="forward")[crop]

@@ -10,6 +10,7 @@ import cupyx.scipy.ndimage as cnd
 import cupyx.scipy.signal as csig
 import jax
 import jax.numpy as jnp
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -37,9 +38,10 @@ def zero_pad(x: Any, radii: list[int]) -> Any:
     return jnp.pad(x, [(r, r) for r in radii])
 
 
-def shifted_sum(x: Any, w: Any) -> Any:
+def shifted_sum(x: Any, w: Any, same: bool = True) -> Any:
     """Correlation spelled as shifted slices, which XLA and Inductor fuse."""
-    x = zero_pad(x, [k // 2 for k in w.shape])
+    if same:
+        x = zero_pad(x, [k // 2 for k in w.shape])
     out = [n - k + 1 for n, k in zip(x.shape, w.shape)]
     taps = itertools.product(*map(range, w.shape))
     return sum(w[t] * x[tuple(slice(o, o + n) for o, n in zip(t, out))] for t in taps)
@@ -70,6 +72,49 @@ def conv(shape: Shape, window: Shape) -> Peers:
         yield "JAX jit", lambda: jitted(shifted_sum, x, w)
     if taps <= 27 and rank == x.ndim:
         yield "torch.compile", lambda: compiled(shifted_sum, x, w)
+
+
+def lcc_with_cupy(x: torch.Tensor, t: torch.Tensor) -> Call:
+    numerator, cx = cufft.whole(x, t, same=False), cp.from_dlpack(x)
+    k, taps = t.shape[0], t.numel()
+    inside = tuple(slice(k // 2, n - k + 1 + k // 2) for n in x.shape)
+    ratio = cp.fuse(kernel_name="ratio")(
+        lambda top, m1, m2: top / cp.sqrt((m2 - m1 * m1) * np.float32(taps))
+    )
+
+    def means(a: Any) -> Any:
+        return cnd.uniform_filter(a, k, mode="constant")[inside]
+
+    return lambda: ratio(cp.from_dlpack(numerator()), means(cx), means(cx * cx))
+
+
+def lcc_with_jax(x: torch.Tensor, t: torch.Tensor) -> Call:
+    size, spectrum, crop = cufft.plan(x, t, same=False)
+    k, taps = t.shape[0], t.numel()
+
+    def box(a: Any) -> Any:
+        for axis in range(a.ndim):
+            window = [k if i == axis else 1 for i in range(a.ndim)]
+            a = jax.lax.reduce_window(a, 0.0, jax.lax.add, window, (1,) * a.ndim, "VALID")
+        return a
+
+    def scores(x: Any, spectrum: Any, t: Any) -> Any:
+        if taps <= 64:
+            top = shifted_sum(x, t, same=False)
+        else:
+            top = jnp.fft.irfftn(jnp.fft.rfftn(x, size) * spectrum, size)[crop] * math.prod(size)
+        return top * jax.lax.rsqrt(box(x * x) - box(x) ** 2 / taps)
+
+    return jitted(scores, x, spectrum, t)
+
+
+def lcc(shape: Shape, window: Shape) -> Peers:
+    x, t = rand(shape), rand(window)
+    t = (t - t.mean()) / (t - t.mean()).norm()
+    yield "cuFFT + CuPy box sums", lambda: lcc_with_cupy(x, t)
+    yield "JAX jit", lambda: lcc_with_jax(x, t)
+    if len(shape) == 2:
+        yield "NPP", lambda: npp.match_template(x, t)
 
 
 def copy() -> Peers:

@@ -1,4 +1,4 @@
-"""bench/run.py, on a small job."""
+"""The scripts of bench/, on small problems."""
 
 import json
 import subprocess
@@ -7,9 +7,13 @@ from pathlib import Path
 
 import pytest
 
-DRIVER = Path(__file__).parents[2] / "bench" / "run.py"
+BENCH = Path(__file__).parents[2] / "bench"
 JOB = {"program": "conv1d", "data": {"N": 999}, "window": {"K": 5}}
 MARKS = {"target_ms": 1, "first_mark_ms": 2}
+
+
+def run_script(name, line, *more):
+    return subprocess.run([sys.executable, BENCH / name, *line.split(), *more]).returncode
 
 
 @pytest.mark.usefixtures("autogpu")
@@ -21,7 +25,7 @@ def test_results_are_checked_and_merged(flags):
     Path("jobs.json").write_text(json.dumps(jobs))
     Path("results.json").write_text(json.dumps({"jobs": {"other": {"ms": 7}}}))
     line = "broken|small --jobs jobs.json --output results.json --budget 0 --no-peers"
-    assert subprocess.run([sys.executable, DRIVER, *line.split(), flags]).returncode == 1
+    assert run_script("run.py", line, flags) == 1
 
     results = json.loads(Path("results.json").read_text())["jobs"]
     assert results["other"] == {"ms": 7}
@@ -29,3 +33,19 @@ def test_results_are_checked_and_merged(flags):
     assert {"ms", "untuned_ms", "variant", "extra_bytes"} <= set(results["small"])
     assert results["small"]["share_of_bound"] <= 1
     assert ("emitted_ms" in results["small"]) == (flags == "--emitted")
+
+
+@pytest.mark.usefixtures("autogpu")
+def test_every_variant_is_judged_on_hard_images():
+    line = "--devices cpu --libraries --size 300 --windows 4 --output errors.json --images ramp"
+    assert run_script("accuracy.py", line, "flat areas") == 0
+    runs = json.loads(Path("errors.json").read_text())["runs"]
+    assert len(runs) > 1
+    assert all(0 < run["errors"]["flat areas"] <= 1e-4 for run in runs)
+
+
+@pytest.mark.usefixtures("autogpu")
+def test_a_short_search_leaves_the_error_models_their_margin():
+    assert run_script("error_search.py", ":2048 --rounds 2 --output found.json") == 0
+    (search,) = json.loads(Path("found.json").read_text())["searches"]
+    assert 0.1 < search["share_of_estimate"] <= 0.5

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import ndimage, signal
+from scipy import ndimage, signal, stats
 
 SLOPE = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
+DISC = np.array([[0, 1, 1, 0], [1, 1, 1, 1], [1, 1, 1, 1], [0, 1, 1, 0]], bool)
 
 
 def convolved(x, kernel):
@@ -27,11 +28,21 @@ def edges(image):
     return {"strength": np.hypot(gx, gy), "direction": np.arctan2(gy, gx)}
 
 
+def matched(x, template, mask=None):
+    mask = np.ones(template.shape, bool) if mask is None else mask
+    windows = np.lib.stride_tricks.sliding_window_view(x, template.shape)[..., mask]
+    return {"scores": stats.pearsonr(windows, template[mask], axis=-1).statistic}
+
+
 EXAMPLES = {
     "conv1d": (convolved, {"signal": [101], "kernel": [8]}),
     "conv2d": (convolved, {"image": [23, 37], "kernel": [4, 5]}),
     "conv3d": (convolved, {"volume": [7, 9, 11], "kernel": [3, 2, 3]}),
     "conv2d_batch": (lambda x, k: convolved(x, k[None]), {"images": [3, 9, 11], "kernel": [3, 4]}),
+    "lcc1d": (matched, {"signal": [101], "template": [8]}),
+    "lcc2d": (matched, {"image": [23, 37], "template": [4, 5]}),
+    "lcc3d": (matched, {"volume": [7, 9, 11], "template": [3, 2, 3]}),
+    "lcc2d_disc": (lambda x, t: matched(x, t, DISC), {"image": [13, 17], "template": [4, 4]}),
     "filter_bank": (filter_bank, {"image": [13, 17], "bank": [4, 3, 5]}),
     "unsharp": (unsharp, {"image": [13, 17], "kernel": [5, 3]}),
     "edges": (edges, {"image": [13, 17]}),
