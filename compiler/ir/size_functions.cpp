@@ -81,7 +81,11 @@ Size whole_part(const Size& a, const Size& b) {
 }
 
 bool is_remainder(const Size& a, const Size& b) {
-  return a == 0 || (bounds(a).least >= 0 && bounds(b - a).least > 0);
+  // Subtracting a large number from b could overflow.
+  if (const auto number = a.constant()) {
+    return *number == 0 || (*number > 0 && *number < bounds(b).least);
+  }
+  return bounds(a).least >= 0 && bounds(b - a).least > 0;
 }
 
 Bounds quotient_bounds(Bounds a, Bounds b) {

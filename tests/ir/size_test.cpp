@@ -116,6 +116,11 @@ TEST_CASE("simplification keeps the value") {
   }
 }
 
+TEST_CASE("the largest numbers can be divided by a size") {
+  constexpr std::int64_t large = 0x7FFF'FFFF'FFFF'FFFE;
+  CHECK(floor_div(large, n - 3).evaluate({{"N", 10}}) == large / 7);
+}
+
 TEST_CASE("sizes refuse what they cannot compute") {
   CHECK_THROWS_WITH((void)n.evaluate({}), "the size N is not known");
   CHECK_THROWS_WITH((void)(n * n).evaluate({{"N", 1LL << 32}}), "a size overflows 64 bits");
