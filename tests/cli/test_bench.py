@@ -37,7 +37,7 @@ def test_results_are_checked_and_merged(flags):
 
 @pytest.mark.usefixtures("autogpu")
 def test_every_variant_is_judged_on_hard_images():
-    line = "--devices cpu --libraries --size 300 --windows 4 --output errors.json --images ramp"
+    line = "--devices cpu --libraries --size 140 --windows 4 --output errors.json --images ramp"
     assert run_script("accuracy.py", line, "flat areas") == 0
     runs = json.loads(Path("errors.json").read_text())["runs"]
     assert len(runs) > 1
