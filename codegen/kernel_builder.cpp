@@ -11,6 +11,9 @@
 namespace autogpu {
 namespace {
 
+// For take_digit. The distance from 2^63 leaves room to simplify a quotient without overflow.
+constexpr std::int64_t nearly_2_63 = std::numeric_limits<std::int64_t>::max() - (1 << 30);
+
 constexpr char index_mark = '#';  // no name in a program has it
 
 }  // namespace
@@ -89,7 +92,7 @@ std::vector<Fields> KernelBuilder::split_block(const std::vector<Digit>& digits,
     // The slowest digit is what is left, and the compiler divides by a constant by itself.
     const bool slowest = fields.empty();
     const bool by_reciprocal = !slowest && !count.constant();
-    const Size reciprocal = floor_div(std::numeric_limits<std::int64_t>::max() - 1, count);
+    const Size reciprocal = floor_div(nearly_2_63, count);
     fields.push_back({{"name", name},
                       {"count", slowest ? "" : narrow(name + "_count", count)},
                       {"reciprocal", by_reciprocal ? wide(name + "_reciprocal", reciprocal) : ""}});

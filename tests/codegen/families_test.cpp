@@ -91,9 +91,9 @@ ON_EACH_DEVICE(complex_numbers, "complex signals in a batch, wrapped") {
 }
 
 ON_EACH_DEVICE(doubles, "float64 in valid mode") {
-  check_families(device, {program("f64[H, W]", "f64[3, 4]", "conv(x, k, mode=valid)"),
+  check_families(device, {program("f64[D, H, W]", "f64[4, 3, 4]", "conv(x, k, mode=valid)"),
                           {},
-                          {image(71, 134), image(3, 4)}});
+                          {volume(19, 21, 38), volume(4, 3, 4)}});
 }
 
 ON_EACH_DEVICE(banks, "a bank of kernels, with a number for a border") {

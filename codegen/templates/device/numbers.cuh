@@ -122,8 +122,8 @@ __device__ __forceinline__ To convert(From x) {
   return 0 <= a && a < b ? a : a - floor_div(a, b) * b;
 }
 
-// Splits the lowest digit off a number under 2^31. With reciprocal = (2^63 - 2) / base the product
-// is (number + 1/2) / base, less something too small to change its whole part.
+// Splits the lowest digit off a number under 2^31. With a reciprocal of nearly 2^63 / base the
+// product is (number + 1/2) / base, less something too small to change its whole part.
 [[maybe_unused]] __device__ __forceinline__ unsigned take_digit(unsigned& number, unsigned base,
                                                                 long long reciprocal) {
   const auto rest = static_cast<unsigned>(__umul64hi(2 * number + 1, reciprocal));
