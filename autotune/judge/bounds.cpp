@@ -94,13 +94,37 @@ Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
   return error;
 }
 
-// A window of the data may be so nearly flat that any error in it
-// changes the coefficient, so the bound is for exact operands.
-Value lcc_error(const Value& value, const std::vector<Bounded>& operands) {
-  if (std::any_of(operands.begin(), operands.end(), [](const Bounded& x) { return x.bound; })) {
-    return spread(unbounded(), value.shape());
+// The standard deviation of the samples of "x" or "t" that count in each window of an lcc.
+Value deviation_in(const Value& lcc, const std::string& operand) {
+  std::vector<Value> operands = lcc.operands();
+  if (operand == "t" && operands.size() < 4) operands[0] = operands[1];  // all windows are alike
+  return ir::make("lcc_deviation", operands, {{"axes", lcc.sizes("axes")}, {"of", operand}});
+}
+
+// The contract's bound, or none where x or t is flat. An error in either turns its centred vector
+// by an angle of at most twice that error over the standard deviation.
+Value coefficient_error(const Value& lcc, const std::vector<Bounded>& operands) {
+  const auto share = [](const Value& error, const Value& size) {
+    const Value ratio = op("divide", {error, size});
+    return where(op("less", {number(0), error}), op("fallback", {ratio, number(0)}), number(0));
+  };
+  const auto worst = [&](int i) {
+    const Value error = op("fallback", {*operands[i].bound, number(0)});
+    const Value all = spread(error, operands[i].value.shape());
+    return i == 1 ? along("max", {all}, lcc) : window_maximum(all, lcc);
+  };
+  const Value of_x = deviation_in(lcc, "x");
+  const Value of_t = deviation_in(lcc, "t");
+  Value error = where(op("equal", {op("minimum", {of_x, of_t}), number(0)}), number(0),
+                      number(lcc.element() == ElementType::f32 ? 1e-4 : 1e-8));
+  if (operands[0].bound) error = error + number(2) * share(worst(0), of_x);
+  if (operands[1].bound) error = error + number(2) * share(worst(1), of_t);
+  if (operands.size() > 2 && operands[2].bound) {
+    const Value relative = share(*operands[2].bound, operands[2].value);
+    error = error + number(4) * along("max", {relative}, lcc);
   }
-  return spread(number(value.element() == ElementType::f32 ? 1e-4 : 1e-8), value.shape());
+  if (operands.size() > 3 && operands[3].bound) error = error + share(worst(3), number(0));
+  return error;
 }
 
 // Gives the error the meaning that bounds.hpp states for overflow, NaN and Inf.
@@ -129,7 +153,7 @@ std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& op
   } else if (value.is("correlate")) {
     error = sliding_error(value, operands[0], operands[1], options);
   } else if (value.is("lcc")) {
-    error = lcc_error(value, operands);
+    error = coefficient_error(value, operands);
   } else {
     throw Error(Fault::internal, fmt::format("{} has no error bound", value.op().name()));
   }

@@ -9,6 +9,7 @@
 #include <random>
 #include <set>
 
+#include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
@@ -44,8 +45,8 @@ double reference_cost(const Program& program, const Bindings& sizes) {
   double cost = 0;
   for (const Value& value : topological_order(program.output_values())) {
     double each = 32;
-    if (value.is("correlate")) {
-      double taps = 1;
+    if (value.op().kind() == OperatorKind::sliding) {
+      double taps = value.is("lcc") ? 16 : 1;  // its windows take many passes
       for (const int axis : value.integers("axes")) {
         taps *= static_cast<double>(value.operand(1).shape()[axis].evaluate(sizes));
       }
@@ -54,6 +55,10 @@ double reference_cost(const Program& program, const Bindings& sizes) {
     cost += each * static_cast<double>(product(value.shape()).evaluate(sizes));
   }
   return cost;
+}
+
+bool is_coefficient(const Value& value) {
+  return value.is("lcc") || (value.is("cast") && is_coefficient(value.operand(0)));
 }
 
 bool is_finite(std::complex<double> z) {
@@ -142,8 +147,8 @@ Judge::Judge(const Program& program, const Arguments& arguments, const BoundOpti
   }
   for (std::size_t i = 0; i < bounds.size(); ++i) {
     const auto& [name, value] = program.outputs[i];
-    Expected& expected = expected_.emplace_back(
-        Expected{name, value.element(), evaluate(value.shape(), arguments.sizes)});
+    Expected& expected = expected_.emplace_back(Expected{
+        name, value.element(), is_coefficient(value), evaluate(value.shape(), arguments.sizes)});
     if (whole.empty()) {
       expected.stretches = sample_stretches(expected.shape, seams.value_or(Seams{}));
       const std::vector<std::int64_t> indices = indices_of(expected.stretches);
@@ -181,7 +186,9 @@ Verdict Judge::verdict_on_samples(const std::vector<Tensor>& gathered) const {
     const Expected& expected = expected_[output];
     for (std::int64_t i = 0; i < expected.values.count(); ++i) {
       const double bound = expected.bounds.get(i).real();
-      const double share = error_share(gathered[output], expected.values, bound, i);
+      const bool strays = expected.is_coefficient && std::abs(gathered[output].get(i)) > 1;
+      const double share =
+          strays ? infinity : error_share(gathered[output], expected.values, bound, i);
       verdict.worst = std::max(verdict.worst, share);
       if (share <= 1 || !verdict.passed()) continue;
       verdict.wrong =
@@ -189,6 +196,7 @@ Verdict Judge::verdict_on_samples(const std::vector<Tensor>& gathered) const {
                       coordinates(indices_of(expected.stretches)[i], expected.shape),
                       element_text(gathered[output], i), element_text(expected.values, i));
       if (bound > 0) verdict.wrong += fmt::format(" within {:.3g}", bound);
+      if (strays) verdict.wrong += " and within [-1, 1]";
     }
   }
   return verdict;

@@ -46,6 +46,7 @@ class Judge {
   struct Expected {
     std::string name;
     ElementType type;
+    bool is_coefficient;  // so it must lie in [-1, 1]
     Extents shape;
     std::vector<Stretch> stretches;
     Tensor values;  // of the stretches' elements

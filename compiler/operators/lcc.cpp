@@ -50,13 +50,14 @@ double deviation(Samples& samples) {
 
 // The samples become a positive multiple of root * (x - mean), where the mean has the weights
 // root^2. The pivot is the heaviest sample, which cannot lie many deviations from that mean.
-void centre_weighted(Samples& samples, const Samples& roots) {
-  rescale(samples);
+// Returns that multiple.
+double centre_weighted(Samples& samples, const Samples& roots) {
+  const double factor = rescale(samples);
   const double pivot = samples[std::ranges::max_element(roots) - roots.begin()];
   for (int i = 0; i < samples.size(); ++i) samples[i] = (samples[i] - pivot) * roots[i];
   const double mean = dot(samples, roots) / dot(roots, roots);
   for (int i = 0; i < samples.size(); ++i) samples[i] -= mean * roots[i];
-  rescale(samples);
+  return factor * rescale(samples);
 }
 
 // Of the angle between two vectors; 0 if one is zero, unless the other holds NaN.
@@ -166,6 +167,18 @@ double pearson(Windows::Gathered& window) {
   return cosine(window[0], window[1]);
 }
 
+// Of the counted samples of x or t, about their mean.
+double standard_deviation(Windows::Gathered& window, int operand) {
+  Samples& samples = window[operand];
+  if (window.size() == 2)
+    return deviation(samples) / std::sqrt(static_cast<double>(samples.size()));
+  keep_counted(window);
+  if (samples.empty()) return 0;
+  rescale(window[2]);
+  const double factor = centre_weighted(samples, window[2]);
+  return std::sqrt(dot(samples, samples) / dot(window[2], window[2])) / factor;
+}
+
 // Whether a sum of squares can be formed in the type with all its digits.
 bool is_in_range(double squares, ElementType type) {
   return type == ElementType::f32 ? 0x1p-100 <= squares && squares <= 0x1p127
@@ -184,10 +197,10 @@ ElementType real_float_type(const Value& x) {
   return x.element();
 }
 
-ArrayType lcc_type(std::span<const Value> operands, const Attributes& attributes) {
+ArrayType lcc_type(std::span<const Value> operands, const AttributeReader& reader) {
   const Value& x = operands[0];
   const Value& t = operands[1];
-  const std::vector<int> axes = AttributeReader(attributes, {"axes"}).axes(x.rank());
+  const std::vector<int> axes = reader.axes(x.rank());
   if (t.element() != ElementType::f64) refuse("the template must be f64");
   if (operands.size() > 2 &&
       (operands[2].element() != t.element() || operands[2].shape() != t.shape())) {
@@ -218,11 +231,31 @@ class Lcc final : public Sliding {
   [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
                                 const Attributes& attributes) const override {
     expect_operands(operands, 2, 4);
-    return lcc_type(operands, attributes);
+    return lcc_type(operands, AttributeReader(attributes, {"axes"}));
   }
 
   [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
     return Windows(evaluation.operands, evaluation).map(pearson);
+  }
+};
+
+class LccDeviation final : public Sliding {
+ public:
+  [[nodiscard]] std::string_view name() const override { return "lcc_deviation"; }
+
+  [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
+                                const Attributes& attributes) const override {
+    expect_operands(operands, 2, 4);
+    const AttributeReader reader(attributes, {"axes", "of"});
+    if (reader.word("of") != "x" && reader.word("of") != "t") refuse("of must be x or t");
+    return {ElementType::f64, lcc_type(operands, reader).shape};
+  }
+
+  [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
+    const int operand = evaluation.value.word("of") == "x" ? 0 : 1;
+    return Windows(evaluation.operands, evaluation).map([&](Windows::Gathered& window) {
+      return standard_deviation(window, operand);
+    });
   }
 };
 
@@ -233,7 +266,8 @@ class MendLcc final : public Sliding {
   [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
                                 const Attributes& attributes) const override {
     expect_operands(operands, 3, 5);
-    ArrayType type = lcc_type(std::span(operands).subspan(1), attributes);
+    ArrayType type =
+        lcc_type(std::span(operands).subspan(1), AttributeReader(attributes, {"axes"}));
     expect_guess(operands[0], type);
     return type;
   }
@@ -423,6 +457,7 @@ class Coefficients final : public Sliding {
 
 void add_coefficients(Table& table) {
   table.push_back(std::make_unique<Lcc>());
+  table.push_back(std::make_unique<LccDeviation>());
   table.push_back(std::make_unique<MendLcc>());
   table.push_back(std::make_unique<ShiftedLcc>());
   table.push_back(std::make_unique<Centre>());

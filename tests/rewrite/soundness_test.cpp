@@ -2,9 +2,11 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
+#include "compiler/front/load.hpp"
 #include "compiler/ir/mesh.hpp"
 #include "compiler/ir/walk.hpp"
 #include "compiler/rewrite/rewrite.hpp"
@@ -143,6 +145,73 @@ void check_problem(const Problem& problem, bool strict, std::set<std::string>& f
   }
 }
 
+struct Match {
+  ElementType type;
+  Extents data;
+  Extents pattern;
+  std::string options;  // of lcc, which may name the arrays `weights` and `chosen`
+};
+
+// Noise, made hard in another way in each stretch of the flat array.
+Tensor hard_data(ElementType type, const Extents& shape, double gain) {
+  Tensor x = random_tensor(type, shape, 3);
+  for (std::int64_t i = 0; i < x.count(); ++i) {
+    const double noise = x.get(i).real();
+    const std::array kinds{noise,
+                           noise + 60000,
+                           7.0,
+                           i % 97 == 0 ? 1e9 : noise,
+                           static_cast<double>(i) + noise / 64,
+                           std::min(noise, -0.9)};
+    x.set(i, gain * kinds[i * std::ssize(kinds) / x.count()]);
+  }
+  return x;
+}
+
+void check_match(const Match& match, std::set<std::string>& fired) {
+  const auto list = [](const Extents& extents) {
+    return to_text(Shape(extents.begin(), extents.end()));
+  };
+  const std::string type(name_of(match.type));
+  const Program program = parse_program(
+      "input x: " + type + list(match.data) + "\ninput chosen: bool" + list(match.data) +
+          "\nsetup t: " + type + list(match.pattern) + "\nsetup weights: f32" +
+          list(match.pattern) + "\noutput y = lcc(x, t, " + match.options + ")",
+      "match.dsp");
+  const Value region = find_regions(program).at(0);
+  Tensor weights = random_tensor(f32, match.pattern, 5);
+  for (int i = 0; i < weights.count(); ++i)
+    weights.set(i, std::max(weights.get(i).real() + 0.5, 0.0));
+  Tensor chosen(boolean, match.data);
+  for (int i = 0; i < chosen.count(); ++i) chosen.set(i, i % 7 > 1 && i % 1000 < 600 ? 1 : 0);
+  Arguments arguments{{},
+                      {{"t", random_tensor(match.type, match.pattern, 7)},
+                       {"weights", weights},
+                       {"chosen", chosen}}};
+
+  const std::vector<Algorithm> algorithms = RuleSet::builtin().enumerate(region, false);
+  const double huge = match.type == f32 ? 1e28 : 1e298;
+  for (const double gain : {1.0, huge, 1e-12 / huge, -1.0}) {
+    Tensor& x = arguments.arrays["x"] = hard_data(match.type, match.data, gain);
+    if (gain < 0) {
+      x.set(x.count() / 2, std::nan(""));
+      x.set(x.count() - 1, HUGE_VAL);
+    }
+    const Numbers expected = numbers_of(evaluate({region}, arguments)[0]);
+    std::vector<double> bounds;
+    for (const auto number : expected) {
+      bounds.push_back(number == 0.0 ? 0 : match.type == f32 ? 1e-4 : 1e-8);
+    }
+    for (const Algorithm& algorithm : algorithms) {
+      if (!applies(algorithm, arguments)) continue;
+      INFO(to_text(algorithm.derivation), ", gain: ", gain);
+      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      CHECK(count_wrong(numbers_of(actual), expected, bounds) == 0);
+      for (const Step& step : algorithm.derivation) fired.insert(step.rule);
+    }
+  }
+}
+
 TEST_CASE("every rule keeps the contract") {
   const std::vector<Problem> problems{
       {f32, {4500}, {37}, {0}},
@@ -161,6 +230,15 @@ TEST_CASE("every rule keeps the contract") {
   for (int i = 0; i < problems.size(); ++i) {
     INFO("problem ", i);
     for (const bool strict : {false, true}) check_problem(problems[i], strict, fired);
+  }
+  const std::vector<Match> matches{
+      {f32, {9000}, {37}, "mode=valid"},
+      {f64, {60, 41}, {5, 4}, "mode=same, border=symmetric"},
+      {f32, {2, 9, 12, 11}, {2, 3, 2, 3}, "axes=[1, 2, 3]"},
+  };
+  for (const Match& match : matches) {
+    INFO(match.options);
+    check_match(match, fired);
   }
   for (const std::string& name : RuleSet::builtin().names()) {
     CHECK_MESSAGE(fired.contains(name), "no problem lets the rule ", name, " fire");
