@@ -22,10 +22,12 @@ dependencies:
   - fmt=12.2.0
   - inja=3.5.0
   - libboost-devel=1.91.0
+  - libhwy=1.4.0
   - libpng=1.6.59
   - libsqlite=3.54.1
   - llvmdev=22.1.0
   - nlohmann_json=3.12.0
+  - pythran=0.18.1  # for its header of pocketfft, which has no package of its own
   - xxhash=0.8.3
   - zlib=1.3.2
   # Testing, linting and packaging

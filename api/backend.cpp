@@ -37,7 +37,7 @@ DeviceName parse_device(const std::string& text) {
 
 Backend open_backend(const DeviceName& device, bool strict) {
   using enum DeviceName::Kind;
-  Backend backend{.name = "cpu", .codegen = {.strict = strict}};
+  Backend backend{.name = "cpu", .codegen = CodegenOptions{.strict = strict}};
   if (device.kind == cuda || (device.kind == automatic && cuda_device_count() > 0)) {
     backend.name = device.ordinal ? fmt::format("cuda:{}", *device.ordinal) : "cuda";
     backend.device = open_cuda(device.ordinal);
@@ -46,7 +46,8 @@ Backend open_backend(const DeviceName& device, bool strict) {
     backend.device = open_emulator();
   } else if (device.kind == reference) {
     backend.name = "reference";
-    backend.precision = Precision::reference;
+  } else {
+    backend.codegen.is_for_cpu = true;
   }
   if (backend.device) backend.codegen.target = backend.device->target();
   return backend;
@@ -68,15 +69,12 @@ std::optional<DatabaseContents> read_or_warn(const std::filesystem::path& path,
 }
 
 autogpu::Plan lower(const Backend& backend, const Program& program, const Choices& choices) {
-  if (backend.precision == Precision::reference) return {program};
-  if (!backend.device) return {apply_choices(program, choices, backend.codegen)};
-  return make_plan(program, {{.program = program, .choices = choices, .guards_hold = true}},
-                   backend.codegen);
+  return backend.is_reference() ? autogpu::Plan{program} : backend.codegen.lower(program, choices);
 }
 
 Runner::Runner(const Backend& backend, const autogpu::Plan& plan, const Arguments& arguments)
-    : program_(plan.program), arguments_{arguments.sizes}, precision_(backend.precision) {
-  if (backend.device) {
+    : program_(plan.program), arguments_{arguments.sizes} {
+  if (!backend.is_reference()) {
     executable_.emplace(backend.device, plan, arguments.sizes, arguments.arrays);
     return;
   }
@@ -94,7 +92,7 @@ std::vector<Tensor> Runner::run(const Tensors& inputs) {
   for (const NamedValue& input : program_.inputs) {
     arguments.arrays[input.name] = Port(input, arguments.sizes).take_from(inputs);
   }
-  std::vector<Tensor> outputs = evaluate(program_.output_values(), arguments, precision_);
+  std::vector<Tensor> outputs = evaluate(program_.output_values(), arguments);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     outputs[i] = outputs[i].converted(program_.outputs[i].value.element());
   }
@@ -119,7 +117,7 @@ void Runner::run(std::span<const void* const> inputs, std::span<void* const> out
 }
 
 std::int64_t Runner::device_bytes() const {
-  return executable_ ? static_cast<std::int64_t>(executable_->held_bytes()) : 0;
+  return executable_ ? static_cast<std::int64_t>(executable_->device_bytes()) : 0;
 }
 
 }  // namespace autogpu::api

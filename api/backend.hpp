@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "api/options.hpp"
+#include "autotune/catalogue.hpp"
 #include "autotune/database.hpp"
-#include "codegen/variants.hpp"
+#include "autotune/runnable.hpp"
 #include "compiler/evaluate/evaluate.hpp"
-#include "runtime/executable.hpp"
 
 namespace autogpu::api {
 
@@ -26,9 +26,12 @@ DeviceName parse_device(const std::string& text);
 
 struct Backend {
   std::string name;
-  std::shared_ptr<Device> device;  // null where the evaluator runs the program
-  Precision precision = Precision::declared;
-  CodegenOptions codegen;
+  std::shared_ptr<Device> device;  // null for the cpu and the reference, which run no kernels
+  Catalogue codegen;
+
+  [[nodiscard]] bool is_reference() const { return !device && !codegen.is_for_cpu; }
+  // That of the GPU or the processor, which names its database.
+  [[nodiscard]] std::string model() const { return device ? device->name() : cpu::name(); }
 };
 
 Backend open_backend(const DeviceName& device, bool strict);
@@ -41,8 +44,7 @@ std::optional<DatabaseContents> read_or_warn(const std::filesystem::path& path,
                                              const std::optional<std::string>& gpu,
                                              const Options& options);
 
-// The program with its regions run as chosen, whose guards hold. Without a device, the plan has no
-// kernels, and its program is the one to evaluate.
+// As Catalogue::lower, but the reference runs the program as it stands.
 autogpu::Plan lower(const Backend& backend, const Program& program, const Choices& choices);
 
 // A lowered program at given sizes and setups; see Executable for what its calls take.
@@ -55,11 +57,10 @@ class Runner {
   [[nodiscard]] std::int64_t device_bytes() const;
 
  private:
-  std::optional<Executable> executable_;
-  // For the evaluator:
+  std::optional<Runnable> executable_;
+  // For the reference:
   Program program_;
   Arguments arguments_;
-  Precision precision_;
 };
 
 }  // namespace autogpu::api

@@ -39,13 +39,12 @@ SizedProblem size_problem(const Problem& problem) {
   return {specialised, find_regions(specialised), arguments};
 }
 
-Choices named_choices(const Recipe& recipe, const SizedProblem& problem,
-                      const CodegenOptions& options) {
+Choices named_choices(const Recipe& recipe, const SizedProblem& problem, const Catalogue& options) {
   Choices choices;
   bool guard_failed = false;
   for (const Value& region : problem.regions) {
     const auto algorithm = options.rules.derive(region, recipe.derivation, options.strict);
-    if (!algorithm || !applies(recipe, region, problem.arguments.sizes, options)) continue;
+    if (!algorithm || !options.offers(recipe, region, problem.arguments.sizes)) continue;
     if (algorithm->guard && guards_holding({*algorithm->guard}, problem.arguments).empty()) {
       guard_failed = true;
     } else {
@@ -71,11 +70,11 @@ void refuse_recipe(const Recipe& recipe, const Program& program, const CodegenOp
               variants_hint);
 }
 
-std::vector<Situation> situations(const SizedProblem& problem, const CodegenOptions& options) {
+std::vector<Situation> situations(const SizedProblem& problem, const Catalogue& options) {
   std::map<Value, std::vector<Variant>> variants;
   std::vector<Value> guards;
   for (const Value& region : problem.regions) {
-    variants[region] = list_variants(region, problem.arguments.sizes, options);
+    variants[region] = options.variants(region, problem.arguments.sizes);
     for (const Value& guard : guards_of(variants[region])) guards.push_back(guard);
   }
   std::vector<Situation> result;
@@ -95,7 +94,7 @@ std::vector<Situation> situations(const SizedProblem& problem, const CodegenOpti
 }
 
 std::vector<Subject> named_subjects(const std::vector<Situation>& all, const Recipe& recipe,
-                                    SizedProblem problem, const CodegenOptions& options) {
+                                    SizedProblem problem, const Catalogue& options) {
   std::vector<Subject> subjects;
   std::exception_ptr refusal;
   for (const Situation& situation : all) {

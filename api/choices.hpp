@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/options.hpp"
+#include "autotune/catalogue.hpp"
 #include "autotune/guards.hpp"
 
 namespace autogpu::api {
@@ -20,8 +21,7 @@ SizedProblem size_problem(const Problem& problem);
 
 // The recipe for every region where it applies and its guard holds. Throws a usage Error with the
 // reason if there is none.
-Choices named_choices(const Recipe& recipe, const SizedProblem& problem,
-                      const CodegenOptions& options);
+Choices named_choices(const Recipe& recipe, const SizedProblem& problem, const Catalogue& options);
 
 // Says why a recipe serves no region of the program.
 [[noreturn]] void refuse_recipe(const Recipe& recipe, const Program& program,
@@ -41,7 +41,7 @@ struct Situation {
 };
 
 // The first is for the setups that are given, and full-rank ones in place of the others.
-std::vector<Situation> situations(const SizedProblem& problem, const CodegenOptions& options);
+std::vector<Situation> situations(const SizedProblem& problem, const Catalogue& options);
 
 // One variant, with setups that it allows.
 struct Subject {
@@ -53,6 +53,6 @@ struct Subject {
 // The recipe in the first situation, or else in all that allow it. Throws as named_choices does if
 // none does.
 std::vector<Subject> named_subjects(const std::vector<Situation>& all, const Recipe& recipe,
-                                    SizedProblem problem, const CodegenOptions& options);
+                                    SizedProblem problem, const Catalogue& options);
 
 }  // namespace autogpu::api

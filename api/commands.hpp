@@ -49,7 +49,7 @@ struct TuneOptions {
 };
 
 // Tunes each distinct region, for each outcome of its guards, and stores the results. The device is
-// a GPU or the emulator. With Options::variant, only that algorithm's knobs are searched.
+// any but the reference. With Options::variant, only that algorithm's knobs are searched.
 std::vector<Tuning> tune(const Problem& problem, const Options& options = {},
                          const TuneOptions& tuning = {});
 

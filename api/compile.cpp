@@ -18,6 +18,7 @@ std::optional<DatabaseContents> database_for(const Options& options) {
   }
   std::vector<std::filesystem::path> all = all_databases();
   std::erase(all, database_of(emulator));
+  std::erase_if(all, [](const auto& path) { return path.filename().string().starts_with("cpu"); });
   if (all.size() == 1) return read_or_warn(all.front(), std::nullopt, options);
   // The driver is slow to start, so it is asked only to choose among several.
   if (all.empty() || cuda_device_count() == 0) return std::nullopt;

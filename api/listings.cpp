@@ -24,7 +24,7 @@ VariantSummary summarise(const ProgramVariant& variant, const Program& program,
 }  // namespace
 
 std::vector<VariantSummary> variants(const Problem& problem, const Options& options) {
-  const CodegenOptions codegen = open_backend(parse_device(options.device), options.strict).codegen;
+  const Catalogue codegen = open_backend(parse_device(options.device), options.strict).codegen;
   const SizedProblem sized = size_problem(problem);
   std::vector<Situation> all = situations(sized, codegen);
   // The situation that allows most has the model's order for most.

@@ -8,7 +8,6 @@
 #include "api/backend.hpp"
 #include "api/choices.hpp"
 #include "autotune/preferences.hpp"
-#include "autotune/workload.hpp"
 
 namespace autogpu::api {
 namespace {
@@ -24,21 +23,13 @@ std::vector<Tuning> tunings_for(const std::string& gpu, const Options& options) 
       .tunings;
 }
 
-// The model is of a GPU, but for large windows any of its choices beats the cpu's plain sum.
-bool worth_rewriting(const Value& region, const Backend& backend) {
-  constexpr std::int64_t many_taps = 512;
-  return backend.precision == Precision::declared &&
-         product(window_of(region)).evaluate({}) >= many_taps;
-}
-
 Decision decide(const SizedProblem& problem, const Backend& backend, const Options& options) {
   if (options.variant)
     return {named_choices(parse_recipe(*options.variant), problem, backend.codegen)};
-  const std::vector<Tuning> tunings =
-      backend.device ? tunings_for(backend.device->name(), options) : std::vector<Tuning>{};
-  Decision decision{.tuned = backend.device && !problem.regions.empty()};
+  if (backend.is_reference()) return {};
+  const std::vector<Tuning> tunings = tunings_for(backend.model(), options);
+  Decision decision{.tuned = !problem.regions.empty()};
   for (const Value& region : problem.regions) {
-    if (!backend.device && !worth_rewriting(region, backend)) continue;
     for (const Preference& preference :
          preferences(region, problem.arguments.sizes, tunings, backend.codegen)) {
       if (preference.guard && guards_holding({*preference.guard}, problem.arguments).empty())

@@ -45,11 +45,11 @@ std::vector<Task> tasks_of(const SizedProblem& problem, const std::vector<Situat
 
 Backend open_tunable(DeviceName device, bool strict) {
   using enum DeviceName::Kind;
-  if (device.kind == cpu || device.kind == reference) {
-    throw Error(Fault::usage, "only a GPU or the emulator can be tuned");
-  }
+  if (device.kind == reference) throw Error(Fault::usage, "the reference cannot be tuned");
   // The worker cannot share the caller's context, so both go by the GPU's number.
-  if (device.kind != emulator) device = {cuda, device.ordinal.value_or(0)};
+  if (device.kind == cuda || (device.kind == automatic && cuda_device_count() > 0)) {
+    device = {cuda, device.ordinal.value_or(0)};
+  }
   return open_backend(device, strict);
 }
 
@@ -68,10 +68,10 @@ std::vector<Tuning> tune(const Problem& problem, const Options& options,
   const DeviceName device = parse_device(options.device);
   const SizedProblem sized = size_problem(problem);
   const Backend backend = open_tunable(device, options.strict);
-  const std::string& gpu = backend.device->name();
+  const std::string gpu = backend.model();
   const std::filesystem::path database = database_path(options, gpu);
 
-  TuneContext context{.device = backend.device->kind(),
+  TuneContext context{.device = backend.device ? backend.device->kind() : DeviceKind::cpu,
                       .ordinal = device.ordinal.value_or(0),
                       .codegen = backend.codegen,
                       .progress = tuning.progress};

@@ -42,11 +42,11 @@ bool tried(const Tuning& tuning, const std::string& step) {
 class Ranking {
  public:
   Ranking(const Value& region, const Bindings& sizes, const std::vector<Tuning>& tunings,
-          const CodegenOptions& options)
+          const Catalogue& catalogue)
       : region_(&region),
         sizes_(&sizes),
-        options_(&options),
-        near_(nearest_first(key_of(region, sizes, options.strict), tunings)) {}
+        catalogue_(&catalogue),
+        near_(nearest_first(key_of(region, sizes, catalogue.strict), tunings)) {}
 
   // What to run if the algorithm's guard holds, unless something else is better. A tuning that
   // tried it knows; without one, the model does.
@@ -98,8 +98,8 @@ class Ranking {
     try {
       const Recipe recipe = parse_recipe(text);
       const std::optional<Algorithm> algorithm =
-          options_->rules.derive(*region_, recipe.derivation, options_->strict);
-      if (!algorithm || !applies(recipe, *region_, *sizes_, *options_)) return std::nullopt;
+          catalogue_->rules.derive(*region_, recipe.derivation, catalogue_->strict);
+      if (!algorithm || !catalogue_->offers(recipe, *region_, *sizes_)) return std::nullopt;
       return Preference{recipe, algorithm->guard, /*tuned=*/true};
     } catch (const Error& error) {
       if (error.fault() != Fault::usage) throw;
@@ -109,7 +109,7 @@ class Ranking {
 
   const Value* region_;
   const Bindings* sizes_;
-  const CodegenOptions* options_;
+  const Catalogue* catalogue_;
   std::vector<const Tuning*> near_;
   std::set<Value> settled_;
 };
@@ -129,11 +129,11 @@ std::string guarded_step(const Algorithm& algorithm) {
 
 std::vector<Preference> preferences(const Value& region, const Bindings& sizes,
                                     const std::vector<Tuning>& tunings,
-                                    const CodegenOptions& options) {
-  Ranking ranking(region, sizes, tunings, options);
+                                    const Catalogue& catalogue) {
+  Ranking ranking(region, sizes, tunings, catalogue);
   std::vector<Preference> result;
   std::optional<Preference> by_model;
-  for (const Variant& variant : list_variants(region, sizes, options)) {
+  for (const Variant& variant : catalogue.variants(region, sizes)) {
     if (variant.algorithm.guard) {
       const auto preference = ranking.guarded(variant.algorithm, /*favoured=*/!by_model);
       if (preference) result.push_back(*preference);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "autotune/catalogue.hpp"
 #include "autotune/results.hpp"
-#include "codegen/variants.hpp"
 
 namespace autogpu {
 
@@ -30,7 +30,6 @@ struct Preference {
 // The first whose guard holds is to be taken; the last has none. All apply at these sizes on the
 // target, whatever `tunings` hold.
 std::vector<Preference> preferences(const Value& region, const Bindings& sizes,
-                                    const std::vector<Tuning>& tunings,
-                                    const CodegenOptions& options);
+                                    const std::vector<Tuning>& tunings, const Catalogue& catalogue);
 
 }  // namespace autogpu

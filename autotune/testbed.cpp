@@ -19,17 +19,15 @@ Memory uploaded(Device& device, const Tensor& tensor) {
 
 }  // namespace
 
-Plan plan_of(const SmallProgram& small, const std::string& recipe, const CodegenOptions& options) {
-  const Scenario scenario{.program = small.program,
-                          .choices = {{small.region, parse_recipe(recipe)}},
-                          .guards_hold = true};
-  return make_plan(small.program, {scenario}, options);
+Plan plan_of(const SmallProgram& small, const std::string& recipe, const Catalogue& options) {
+  return options.lower(small.program, {{small.region, parse_recipe(recipe)}});
 }
 
 Testbed::Testbed(Job job)
     : job_(std::move(job)),
       device_(job_.device == DeviceKind::cuda ? open_cuda(job_.ordinal) : open_emulator()),
-      options_{.target = device_->target(), .strict = job_.strict},
+      options_({.target = device_->target(), .strict = job_.strict},
+               job_.device == DeviceKind::cpu),
       large_(small_program(job_.workload)),
       shrunk_(shrunk(job_.workload)),
       output_bytes_(product(large_.region.shape()).evaluate(large_.sizes) *
@@ -44,7 +42,7 @@ Testbed::Testbed(Job job)
 
 Trial Testbed::measure(const std::string& recipe, int kernel) {
   const Plan plan = plan_of(large_, recipe, options_);
-  Executable executable = load(plan, large_.sizes, kernel);
+  Runnable executable = load(plan, large_.sizes, kernel);
   Verdict verdict = check_small(plan, kernel);
   if (verdict.passed()) verdict = check_large(executable, kernel);
   if (!verdict.passed()) return {recipe, Status::wrong, 0, verdict.wrong};
@@ -52,7 +50,7 @@ Trial Testbed::measure(const std::string& recipe, int kernel) {
 }
 
 Trial Testbed::time(const std::string& recipe, int kernel) {
-  Executable executable = load(plan_of(large_, recipe, options_), large_.sizes, kernel);
+  Runnable executable = load(plan_of(large_, recipe, options_), large_.sizes, kernel);
   enqueue(executable);
   return {recipe, Status::timed, median_ms(executable)};
 }
@@ -74,18 +72,19 @@ const Testbed::References& Testbed::references(int kernel) {
   return references_.emplace(kernel, References{std::move(small), std::move(large)}).first->second;
 }
 
-Executable Testbed::load(const Plan& plan, const Bindings& sizes, int kernel) {
-  return {device_, plan, sizes, {{"kernel", job_.kernels.at(kernel)}}};
+Runnable Testbed::load(const Plan& plan, const Bindings& sizes, int kernel) {
+  return {
+      options_.is_for_cpu ? nullptr : device_, plan, sizes, {{"kernel", job_.kernels.at(kernel)}}};
 }
 
-void Testbed::enqueue(Executable& executable) {
+void Testbed::enqueue(Runnable& executable) {
   const std::array<const void*, 2> inputs{inputs_.front().get(), inputs_.back().get()};
   const std::array outputs{output_.get()};
   executable.run(std::span(inputs).first(inputs_.size()), outputs);
 }
 
 Verdict Testbed::check_small(const Plan& plan, int kernel) {
-  Executable executable = load(plan, small_program(shrunk_).sizes, kernel);
+  Runnable executable = load(plan, small_program(shrunk_).sizes, kernel);
   for (const Check& check : references(kernel).small) {
     Verdict verdict = check.judge.verdict(executable.run(check.arrays));
     if (verdict.passed()) continue;
@@ -95,7 +94,7 @@ Verdict Testbed::check_small(const Plan& plan, int kernel) {
   return {};
 }
 
-Verdict Testbed::check_large(Executable& executable, int kernel) {
+Verdict Testbed::check_large(Runnable& executable, int kernel) {
   // All ones is a NaN, so an output that is not written cannot pass on an earlier candidate's.
   device_->fill(output_.get(), output_bytes_, std::byte{0xff});
   enqueue(executable);
@@ -115,7 +114,7 @@ Verdict Testbed::check_large(Executable& executable, int kernel) {
   return judge.verdict_on_samples({samples});
 }
 
-double Testbed::median_ms(Executable& executable) {
+double Testbed::median_ms(Runnable& executable) {
   constexpr double round_ms = 5;
   constexpr double most_runs = 1000;
   const auto mean_ms = [&](int runs) {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "autotune/catalogue.hpp"
 #include "autotune/judge/judge.hpp"
 #include "autotune/judge/patterns.hpp"
+#include "autotune/runnable.hpp"
 #include "autotune/workload.hpp"
-#include "codegen/variants.hpp"
-#include "runtime/executable.hpp"
 
 namespace autogpu {
 
@@ -24,7 +24,7 @@ struct Job {
 };
 
 // The recipe's guard is left to the caller.
-Plan plan_of(const SmallProgram& small, const std::string& recipe, const CodegenOptions& options);
+Plan plan_of(const SmallProgram& small, const std::string& recipe, const Catalogue& options);
 
 // Makes the data and the references once, for all the candidates of a job.
 class Testbed {
@@ -48,15 +48,15 @@ class Testbed {
   };
 
   const References& references(int kernel);
-  Executable load(const Plan& plan, const Bindings& sizes, int kernel);
-  void enqueue(Executable& executable);
+  Runnable load(const Plan& plan, const Bindings& sizes, int kernel);
+  void enqueue(Runnable& executable);
   Verdict check_small(const Plan& plan, int kernel);
-  Verdict check_large(Executable& executable, int kernel);
-  double median_ms(Executable& executable);
+  Verdict check_large(Runnable& executable, int kernel);
+  double median_ms(Runnable& executable);
 
   Job job_;
-  std::shared_ptr<Device> device_;
-  CodegenOptions options_;
+  std::shared_ptr<Device> device_;  // for the cpu, the emulator lends its memory and its clock
+  Catalogue options_;
   SmallProgram large_;
   Workload shrunk_;
   Tensor data_;

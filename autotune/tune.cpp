@@ -135,7 +135,7 @@ SearchSpace space_of(const Outcome& outcome, const SmallProgram& small,
   if (const std::optional<Recipe>& only = context.only) {
     std::erase_if(variants,
                   [&](const Variant& v) { return v.algorithm.derivation != only->derivation; });
-    if (variants.empty() || !applies(*only, small.region, small.sizes, context.codegen)) return {};
+    if (variants.empty() || !context.codegen.offers(*only, small.region, small.sizes)) return {};
     if (!only->knobs.empty()) variants.front().knobs = {only->knobs};
     return prune(variants);
   }
@@ -154,9 +154,10 @@ SearchSpace space_of(const Outcome& outcome, const SmallProgram& small,
 std::vector<Tuning> tune_workload(const Workload& workload, const std::vector<Tensor>& kernels,
                                   const TuneContext& context) {
   const SmallProgram small = small_program(workload);
-  const std::vector<Variant> variants = list_variants(small.region, small.sizes, context.codegen);
-  const std::string generator =
-      fmt::format("autogpu {}, {}", AUTOGPU_VERSION, compiler_version(context.device));
+  const std::vector<Variant> variants = context.codegen.variants(small.region, small.sizes);
+  const std::string generator = fmt::format(
+      "autogpu {}, {}", AUTOGPU_VERSION,
+      context.device == DeviceKind::cpu ? cpu::version() : compiler_version(context.device));
   const bool strict = context.codegen.strict;
 
   Job job{context.device, context.ordinal, workload, strict, {}, seams_of(variants, small)};

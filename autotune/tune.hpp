@@ -14,7 +14,7 @@ namespace autogpu {
 struct TuneContext {
   DeviceKind device = DeviceKind::cuda;
   int ordinal = 0;
-  CodegenOptions codegen;
+  Catalogue codegen;
   WorkerOptions workers;
   std::optional<Recipe> only;  // the one algorithm to try; if it has knobs, only those
   // After this, nothing is begun for a search that has a candidate that works.

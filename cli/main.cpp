@@ -48,7 +48,7 @@ constexpr ProgramCommand verify_command{
   autogpu verify conv2d.dsp --size H=70,W=93 kernel=blur.txt --device emulator)"};
 
 constexpr ProgramCommand tune_command{
-    "tune", tune, "Find the fastest variant on this GPU, and remember it", R"(Examples:
+    "tune", tune, "Find the fastest variant on this device, and remember it", R"(Examples:
   autogpu tune conv2d.dsp image=photo.png kernel=blur.txt
   autogpu tune conv2d.dsp --size H=4096,W=4096 --sweep KH=KW=3:63:2 --budget 5m)"};
 
@@ -126,7 +126,7 @@ class Parser {
         ->add_option("--device", options.device,
                      "auto (a GPU, or else the cpu), cuda, cuda:N, cpu, emulator or reference")
         ->type_name("NAME");
-    command->add_option("--db", options.database, "A tuning database, in place of the GPU's own")
+    command->add_option("--db", options.database, "A tuning database, in place of the device's own")
         ->type_name("PATH");
     command->add_flag("--json", request_.json, "Print the result as JSON");
     command

@@ -210,11 +210,6 @@ bool applies(const Recipe& recipe, const Value& region, const Bindings& sizes,
          RegionSchedule(region, *algorithm, recipe.knobs, options.target).serves(sizes);
 }
 
-Program apply_choices(const Program& program, const Choices& choices,
-                      const CodegenOptions& options) {
-  return rewrite(program, choices, options).program;
-}
-
 Plan make_plan(const Program& program, const std::vector<Scenario>& scenarios,
                const CodegenOptions& options) {
   Plan plan{program};

@@ -43,10 +43,6 @@ bool applies(const Recipe& recipe, const Value& region, const Bindings& sizes,
 // A recipe for some regions; the others run by the general strategy.
 using Choices = std::map<Value, Recipe>;
 
-// The program with each chosen region replaced by its algorithm: what the cpu device evaluates.
-Program apply_choices(const Program& program, const Choices& choices,
-                      const CodegenOptions& options);
-
 // One alternative of a plan.
 struct Scenario {
   Program program;           // the plan's, perhaps specialised

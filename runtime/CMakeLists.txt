@@ -7,3 +7,5 @@ autogpu_library(runtime FOLDERS . cuda emulator
 # Only the headers: the driver and NVRTC are opened at run time.
 target_include_directories(autogpu_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 autogpu_embed(autogpu_runtime emulator_shim_files emulator/shim *.hpp *.cuh)
+
+add_subdirectory(cpu)

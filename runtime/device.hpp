@@ -15,7 +15,8 @@
 
 namespace autogpu {
 
-enum class DeviceKind : std::uint8_t { cuda, emulator };
+// The cpu runs no kernels, and so is no Device; see runtime/cpu.
+enum class DeviceKind : std::uint8_t { cuda, emulator, cpu };
 
 // A CUstream or cudaStream_t; null is the default stream. The emulator runs each launch at once.
 using Stream = void*;

@@ -10,7 +10,6 @@
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
-namespace {
 
 Extents checked_shape(const Value& value, const Bindings& sizes) {
   Extents shape = evaluate(value.shape(), sizes);
@@ -22,8 +21,6 @@ Extents checked_shape(const Value& value, const Bindings& sizes) {
   }
   return shape;
 }
-
-}  // namespace
 
 ElementType held_type(const Value& value, Precision precision) {
   const ElementType type = value.element();

@@ -7,6 +7,9 @@
 
 namespace autogpu {
 
+// Throws a data Error if the value has no elements at these sizes.
+Extents checked_shape(const Value& value, const Bindings& sizes);
+
 // The type in which a value's elements are returned.
 ElementType held_type(const Value& value, Precision precision);
 

@@ -89,15 +89,17 @@ TEST_CASE("what is tuned is stored, listed and used") {
   CHECK(reported == 1);
 }
 
+TEST_CASE("what is tuned on the cpu is stored, listed and used") { check_tuning("cpu", {}); }
+
 TEST_CASE("what is tuned on the GPU is stored, listed and used" * doctest::skip(no_gpu())) {
   check_tuning("cuda", {});
 }
 
-TEST_CASE("tune refuses a device without kernels, and a variant that applies nowhere") {
+TEST_CASE("tune refuses the reference, and a variant that applies nowhere") {
   const DataHome home;
   const api::Problem problem{conv2d(), small_sizes};
-  check_error(Fault::usage, "only a GPU or the emulator",
-              [&] { api::tune(problem, {.device = "cpu"}); });
+  check_error(Fault::usage, "cannot be tuned",
+              [&] { api::tune(problem, {.device = "reference"}); });
   check_error(Fault::usage, "does not apply",
               [&] { api::tune(problem, {.device = "emulator", .variant = "magic"}); });
   CHECK(std::filesystem::is_empty(home.folder.path()));

@@ -103,10 +103,10 @@ TEST_CASE("a named variant serves the regions where it applies") {
   CHECK(judge(program, {plan.sizes(), arrays}, false, plan.run(arrays)).wrong == "");
 }
 
-TEST_CASE("the cpu rewrites large windows only, and the reference none") {
+TEST_CASE("the cpu follows its own model, and the reference rewrites nothing") {
   const Tensor image = noise({200, 200});
-  CHECK(checked_plan(image, separable({7, 7}), {.device = "cpu"}).variant() == "general");
-  CHECK(checked_plan(image, noise({41, 41}), {.device = "cpu"}).variant() != "general");
+  CHECK(checked_plan(image, noise({3, 3}), {.device = "cpu"}).variant() == "direct");
+  CHECK(checked_plan(image, noise({41, 41}), {.device = "cpu"}).variant().starts_with("overlap"));
   CHECK(checked_plan(image, noise({41, 41}), {.device = "reference"}).variant() == "general");
 }
 
@@ -215,7 +215,7 @@ TEST_CASE("the same four hold on the GPU" * doctest::skip(no_gpu())) {
 TEST_CASE("without a GPU, cuda is a device error" * doctest::skip(!no_gpu())) {
   const api::Problem problem{conv1d(), {{"N", 3}}, {{"k", array({1})}}};
   check_error(Fault::device, "GPU", [&] { const api::Plan plan(problem, {.device = "cuda"}); });
-  check_error(Fault::device, "GPU", [&] { api::tune(problem); });
+  check_error(Fault::device, "GPU", [&] { api::tune(problem, {.device = "cuda"}); });
 }
 
 }  // namespace

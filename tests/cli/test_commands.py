@@ -147,7 +147,7 @@ def test_a_mistake_shows_its_place(autogpu):
         ("db import a.sqlite", 2, "not yet available"),
         (f"run conv2d.dsp {ARRAYS} -o a.npy --memory 2G", 2, "not yet available"),
         (f"run conv2d.dsp {ARRAYS} -o a.npy --device cuda", 3, "GPU"),
-        (f"tune conv2d.dsp {ARRAYS}", 3, "GPU"),
+        (f"tune conv2d.dsp {ARRAYS} --device cuda", 3, "GPU"),
     ],
 )
 def test_failure_has_its_status_and_cause(autogpu, monkeypatch, line, status, phrase):

@@ -1,0 +1,3 @@
+find_package(hwy REQUIRED)
+
+autogpu_test(cpu USES autogpu_api hwy::hwy)
