@@ -21,6 +21,9 @@ using autogpu::GeneratedCode;
 // Needs no GPU. `fixed` are the sizes to compile in.
 GeneratedCode compile(const Program& program, const Bindings& fixed, const Options& options = {});
 
+// Warns if an lcc has a flat template, all of whose scores are 0. Needs every array.
+void warn_of_flat_templates(const Problem& problem, const Options& options);
+
 struct VariantSummary {
   std::string id;  // for Options::variant
   std::string family;

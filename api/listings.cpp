@@ -1,9 +1,13 @@
 // The commands that only list things.
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "api/backend.hpp"
 #include "api/choices.hpp"
 #include "api/commands.hpp"
+#include "compiler/ir/build.hpp"
+#include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu::api {
@@ -22,6 +26,24 @@ VariantSummary summarise(const ProgramVariant& variant, const Program& program,
 }
 
 }  // namespace
+
+void warn_of_flat_templates(const Problem& problem, const Options& options) {
+  const auto slides = [](const Value& value) { return value.op().kind() == OperatorKind::sliding; };
+  for (const Value& region : find_regions(problem.program)) {
+    if (!region.is("lcc") || !options.warn) continue;
+    std::vector operands{region.operand(1), region.operand(1)};
+    if (region.operands().size() > 2) operands.push_back(region.operand(2));
+    if (std::ranges::any_of(topological_order(operands), slides)) continue;  // too dear to know
+    const Value deviations =
+        ir::make("lcc_deviation", operands, {{"axes", region.sizes("axes")}, {"of", "t"}});
+    const Tensor each = evaluate({deviations}, size_problem(problem).arguments)[0];
+    std::vector<double> numbers(each.count());
+    each.load<double>(0, 1, numbers);
+    if (std::ranges::count(numbers, 0.0) == 0) continue;
+    options.warn(fmt::format("line {}: a template of lcc is flat, so all its scores are 0",
+                             region.span().line));
+  }
+}
 
 std::vector<VariantSummary> variants(const Problem& problem, const Options& options) {
   const Catalogue codegen = open_backend(parse_device(options.device), options.strict).codegen;

@@ -49,9 +49,11 @@ DataSet make_data_set(const SizedProblem& problem, const Tensors& setups, DataPa
   for (const auto& [name, value] : problem.program.inputs) {
     if (data.arguments.arrays.contains(name)) continue;
     // Only the first array is hard: a NaN in a gain or a kernel would leave nothing to compare.
-    const bool hard = value.rank() > 0 && data.name != name_of(pattern);
+    const DataPattern plain = plain_pattern(problem.program, value);
+    const bool hard =
+        value.rank() > 0 && plain == DataPattern::noise && data.name != name_of(pattern);
     if (hard) data.name = name_of(pattern);
-    data.arguments.arrays[name] = make_data(hard ? pattern : DataPattern::noise, value.element(),
+    data.arguments.arrays[name] = make_data(hard ? pattern : plain, value.element(),
                                             evaluate(value.shape(), data.arguments.sizes), ++seed);
   }
   return data;
@@ -98,7 +100,7 @@ std::vector<Verification> verify(const Problem& problem, const Options& options)
   for (const Situation& situation : all) {
     const auto here = [&](const Subject& subject) { return subject.situation == &situation; };
     if (std::none_of(subjects.begin(), subjects.end(), here)) continue;
-    for (const DataPattern pattern : patterns_for(options.strict)) {
+    for (const DataPattern pattern : patterns_for(options.strict, problem.program)) {
       const DataSet data = make_data_set(sized, situation.setups, pattern);
       const Judge judge(problem.program, data.arguments, {.strict = options.strict});
       for (std::size_t i = 0; i < subjects.size(); ++i) {

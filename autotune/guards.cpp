@@ -15,8 +15,9 @@ Tensors completed_setups(const Program& program, const Arguments& given, int ter
     const Extents shape = evaluate(value.shape(), given.sizes);
     ++seed;
     setups[name] = given.arrays.contains(name) ? given.arrays.at(name)
-                   : terms == 0 ? make_data(DataPattern::noise, value.element(), shape, seed)
-                                : make_low_rank(terms, value.element(), shape, seed);
+                   : terms == 0
+                       ? make_data(plain_pattern(program, value), value.element(), shape, seed)
+                       : make_low_rank(terms, value.element(), shape, seed);
   }
   return setups;
 }

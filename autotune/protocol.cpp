@@ -21,7 +21,8 @@ void from_json(const json& object, Tensor& tensor) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, source, headers, threads, shared_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileRequest, device, compute_capability, kernels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionKind, compute, storage, axes, border, per_call)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RegionKind, compute, storage, axes, border, per_call, is_lcc,
+                                   has_mask, has_x_mask)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload, kind, data, before, after, kernel)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, device, ordinal, workload, strict, kernels, seams)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialRequest, recipe, kernel, check)

@@ -61,7 +61,7 @@ const Testbed::References& Testbed::references(int kernel) {
   const Tensor& taps = job_.kernels.at(kernel);
   std::vector<Check> small;
   const Bindings sizes = small_program(shrunk_).sizes;
-  for (const DataPattern pattern : patterns_for(job_.strict)) {
+  for (const DataPattern pattern : patterns_for(job_.strict, large_.program)) {
     const Tensors arrays{{"data", make_data(pattern, storage, shrunk_.data, seed)},
                          {"kernel", taps}};
     small.push_back(

@@ -48,15 +48,59 @@ Extents padding(const std::optional<Value>& pad, std::string_view side, int rank
   return amounts;
 }
 
-Value padded(const Value& x, const Workload& workload) {
+// Whether x is known to hold only this number.
+bool is_all(Value x, double number) {
+  while (x.is("broadcast") || x.is("reshape") || x.is("transpose")) x = Value(x.operand(0));
+  if (!x.is("constant")) return false;
+  const Tensor& elements = x.tensor("elements");
+  for (std::int64_t i = 0; i < elements.count(); ++i) {
+    if (elements.get(i) != number) return false;
+  }
+  return true;
+}
+
+void describe_masks(const Value& lcc, RegionKind& kind) {
+  if (lcc.operands().size() < 3) return;
+  kind.has_mask = !is_all(lcc.operand(2), 1);
+  kind.per_call |= lcc.operand(2).phase() == Phase::call;
+  if (lcc.operands().size() < 4) return;
+  const Value& selected = lcc.operand(3);
+  const bool ignores = selected.is("pad") && border_of(selected) == "zero" && kind.border == "zero";
+  if (ignores) kind.border = "ignore";
+  kind.has_x_mask = !ignores || !is_all(selected.operand(0), 1);
+}
+
+// `fill` serves the borders that are a number.
+Value padded(const Value& x, const Workload& workload, double fill) {
   const std::string& border = workload.kind.border;
   if (border == "none") return x;
   Attributes attributes{{"before", Shape(workload.before.begin(), workload.before.end())},
                         {"after", Shape(workload.after.begin(), workload.after.end())},
                         {"border", border}};
-  if (border != "zero" && border != "number") return ir::make("pad", {x}, attributes);
+  if (border != "zero" && border != "number" && border != "ignore") {
+    return ir::make("pad", {x}, attributes);
+  }
   attributes["border"] = "constant";
-  return ir::make("pad", {x, ir::scalar(x.element(), border == "zero" ? 0 : 1)}, attributes);
+  return ir::make("pad", {x, ir::scalar(x.element(), border == "ignore" ? 0 : fill)}, attributes);
+}
+
+std::vector<Value> operands_of(const Workload& workload, const Value& data, const Value& k) {
+  const RegionKind& kind = workload.kind;
+  const auto ones = [](ElementType type, const Value& like) {
+    return ir::make("broadcast", {ir::scalar(type, 1)}, {{"shape", like.shape()}});
+  };
+  const Value x = ir::cast(data, kind.compute);
+  std::vector operands{padded(x, workload, kind.border == "zero" ? 0 : 1), k};
+  const bool selects = kind.has_x_mask || kind.border == "ignore";
+  if (kind.has_mask || selects) {
+    operands.push_back(kind.has_mask ? ir::make("abs", {k}) : ones(k.element(), k));
+  }
+  if (selects) {  // the pattern of flat areas has one of sevens
+    const Value chosen = ir::make("not_equal", {x, ir::scalar(x.element(), 7)});
+    operands.push_back(
+        padded(kind.has_x_mask ? chosen : ones(ElementType::boolean, x), workload, 1));
+  }
+  return operands;
 }
 
 // The extents of the workload's result.
@@ -81,13 +125,18 @@ RegionKind kind_of(const Value& region) {
   }
   for (const int axis : region.integers("axes")) axes[axis] = 's';
   const Load load = load_of(region);
-  return {region.element(), load.storage, axes, border_of(load.pad), k.phase() == Phase::call};
+  RegionKind kind{region.element(),         load.storage,    axes, border_of(load.pad),
+                  k.phase() == Phase::call, region.is("lcc")};
+  describe_masks(region, kind);
+  return kind;
 }
 
 std::string to_text(const RegionKind& kind) {
-  return fmt::format("correlate {} x={} axes={} border={} kernel={}", name_of(kind.compute),
+  return fmt::format("{} {} x={} axes={} border={} kernel={}{}{}",
+                     kind.is_lcc ? "lcc" : "correlate", name_of(kind.compute),
                      name_of(kind.storage), kind.axes, kind.border,
-                     kind.per_call ? "input" : "setup");
+                     kind.per_call ? "input" : "setup", kind.has_mask ? " mask" : "",
+                     kind.has_x_mask ? " x_mask" : "");
 }
 
 Shape window_of(const Value& region) {
@@ -131,10 +180,10 @@ SmallProgram small_program(const Workload& workload) {
     if (role == 's') sliding.emplace_back(axis);
   }
   const Value x = ir::input("data", {kind.storage, data});
-  const Value k = kind.per_call ? ir::input("kernel", {kind.compute, kernel})
-                                : ir::setup("kernel", {kind.compute, kernel});
+  const ArrayType taps{kind.is_lcc ? ElementType::f64 : kind.compute, kernel};
+  const Value k = kind.per_call ? ir::input("kernel", taps) : ir::setup("kernel", taps);
   const Value region =
-      ir::make("correlate", {padded(ir::cast(x, kind.compute), workload), k}, {{"axes", sliding}});
+      ir::make(kind.is_lcc ? "lcc" : "correlate", operands_of(workload, x, k), {{"axes", sliding}});
   program.inputs.push_back({"data", x});
   (kind.per_call ? program.inputs : program.setups).push_back({"kernel", k});
   program.outputs.push_back({"out", region});
@@ -143,7 +192,7 @@ SmallProgram small_program(const Workload& workload) {
 
 Workload shrunk(Workload workload) {
   constexpr std::int64_t most_outputs = 1 << 16;
-  constexpr std::int64_t most_products = 1 << 26;
+  const std::int64_t most_products = workload.kind.is_lcc ? 1 << 25 : 1 << 26;
   const std::string& roles = workload.kind.axes;
   std::int64_t taps = 1;
   for (std::size_t axis = 0; axis < roles.size(); ++axis) {

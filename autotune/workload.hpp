@@ -14,8 +14,11 @@ struct RegionKind {
   ElementType storage = ElementType::f32;  // of the data in memory
   // A letter for each axis: s slides; b is a batch of data, k a bank of kernels, p pairs of both.
   std::string axes;
-  std::string border;     // "none", "zero", "number", or a pattern's name
+  std::string border;     // "none", "zero", "number", "ignore", or a pattern's name
   bool per_call = false;  // the kernel is not known at set-up
+  bool is_lcc = false;
+  bool has_mask = false;
+  bool has_x_mask = false;
 };
 
 RegionKind kind_of(const Value& region);
@@ -37,7 +40,8 @@ struct Workload {
 Workload workload_of(const Value& region, const Bindings& sizes);
 
 // The workload as a program of one region, with the input "data" and the setup or input "kernel".
-// The window is compiled in and the other sizes are open.
+// The window is compiled in and the other sizes are open. The masks of an lcc are made from those
+// two.
 struct SmallProgram {
   Program program;
   Value region;

@@ -57,6 +57,7 @@ void run(const Request& request) {
   require_every_size(problem);
   const std::vector<Destination> destinations = plan_outputs(request, problem);
 
+  api::warn_of_flat_templates(problem, request.options);
   api::Plan plan(problem, request.options);
   const std::vector<Tensor> results = plan.run(problem.arrays);
 

@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "compiler/ir/traverse.hpp"
 #include "compiler/support/parallel.hpp"
 
 namespace autogpu {
@@ -23,7 +25,7 @@ bool is_signed(ElementType type) {
          type != ElementType::u32;
 }
 
-std::complex<double> noise(ElementType type, std::uint64_t seed, std::int64_t index) {
+std::complex<double> noise_at(ElementType type, std::uint64_t seed, std::int64_t index) {
   const double u = uniform(seed, 2 * index);
   if (is_complex(type)) return std::complex(u, uniform(seed, 2 * index + 1)) * std::sqrt(0.5);
   if (is_real_float(type)) return u;
@@ -41,12 +43,28 @@ std::vector<double> place_of(std::int64_t index, const Extents& shape) {
   return place;
 }
 
+// Storing saturates an integer, but overflows a float.
+double largest_gain(ElementType type) {
+  if (is_real_float(type))
+    return type == ElementType::f16 ? 6e4 : type == ElementType::f32 ? 3e38 : 1e308;
+  return std::ldexp(1.0, 8 * bytes_of(type) - 6);
+}
+
 std::complex<double> sample(DataPattern pattern, ElementType type, const Extents& shape,
                             std::uint64_t seed, std::int64_t index) {
-  const std::complex<double> base = noise(type, seed, index);
+  const std::complex<double> base = noise_at(type, seed, index);
   if (pattern == DataPattern::noise || pattern == DataPattern::not_finite) return base;
   const double level = bytes_of(type) == 1 ? 25 : 1000;
   if (pattern == DataPattern::offset) return base + 4 * level;
+  if (pattern == DataPattern::weights)
+    return std::max(base.real() + (is_real_float(type) ? 0.5 : 0), 0.0);
+  if (pattern == DataPattern::huge) return base * largest_gain(type);
+  if (pattern == DataPattern::tiny) {
+    return base * (type == ElementType::f64 ? 1e-300 : type == ElementType::f32 ? 1e-30 : 0.03);
+  }
+  if (pattern == DataPattern::hot_pixels) {
+    return uniform(seed + 1, index) > 0.999 ? (type == ElementType::f16 ? 6e4 : 1e6) : base;
+  }
 
   const std::vector<double> place = place_of(index, shape);
   const auto beyond = [&](double share) {
@@ -55,6 +73,11 @@ std::complex<double> sample(DataPattern pattern, ElementType type, const Extents
   if (pattern == DataPattern::steps) return base + level * static_cast<double>(beyond(0.5));
   if (pattern == DataPattern::flat) {
     return beyond(0.4) == 0 ? 0.0 : beyond(0.6) == std::ssize(place) ? 7.0 : base;
+  }
+  const double along = std::accumulate(place.begin(), place.end(), 0.0);
+  if (pattern == DataPattern::ramp) return base / 16.0 + 3 * level * along;
+  if (pattern == DataPattern::saturated) {
+    return std::min(base.real() + 2 * level * (1 + std::sin(7 * along)), 3 * level);
   }
   const double huge = type == ElementType::f16 ? 1e4 : 1e8;
   return base * (beyond(0.2) == 0 ? huge : beyond(0.5) == std::ssize(place) ? 1 / huge : 1.0);
@@ -73,16 +96,31 @@ void plant_not_finite(Tensor& data) {
 }  // namespace
 
 std::string_view name_of(DataPattern pattern) {
-  constexpr std::array<std::string_view, 6> names{"noise",      "an offset",   "steps",
-                                                  "flat areas", "NaN and Inf", "a huge range"};
+  constexpr auto names = std::to_array<std::string_view>(
+      {"noise", "an offset", "steps", "flat areas", "NaN and Inf", "a huge range", "a tiny gain",
+       "a huge gain", "a ramp", "hot pixels", "saturated patches", "weights"});
   return names.at(static_cast<int>(pattern));
 }
 
-std::vector<DataPattern> patterns_for(bool strict) {
-  std::vector patterns{DataPattern::noise, DataPattern::offset, DataPattern::steps,
-                       DataPattern::flat, DataPattern::not_finite};
-  if (strict) patterns.push_back(DataPattern::range);
+std::vector<DataPattern> patterns_for(bool strict, const Program& program) {
+  using enum DataPattern;
+  const bool has_lcc = std::ranges::any_of(topological_order(program.output_values()),
+                                           [](const Value& value) { return value.is("lcc"); });
+  std::vector patterns{noise, offset, steps, flat, not_finite};
+  if (strict || has_lcc) patterns.push_back(range);
+  if (has_lcc) patterns.insert(patterns.end(), {tiny, huge, ramp, hot_pixels, saturated});
   return patterns;
+}
+
+DataPattern plain_pattern(const Program& program, const Value& array) {
+  for (const Value& value : topological_order(program.output_values())) {
+    if (!value.is("lcc") || value.operands().size() < 3) continue;
+    const auto feeds = [&](int i) {
+      return std::ranges::count(topological_order({value.operand(i)}), array) > 0;
+    };
+    if (feeds(2) && !feeds(0) && !feeds(1)) return DataPattern::weights;
+  }
+  return DataPattern::noise;
 }
 
 double noise_peak(ElementType type) { return is_integer(type) ? 20 : 1; }
@@ -108,7 +146,7 @@ Tensor make_low_rank(int terms, ElementType type, const Extents& shape, std::uin
       for (auto axis = std::ssize(shape) - 1; axis >= 0; rest /= shape[axis--]) {
         const std::int64_t index = (rest % shape[axis] * terms + term) * std::ssize(shape) + axis;
         product *=
-            narrow ? std::nearbyint(2 + 1.5 * uniform(seed, index)) : noise(type, seed, index);
+            narrow ? std::nearbyint(2 + 1.5 * uniform(seed, index)) : noise_at(type, seed, index);
       }
       total += product;
     }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/ir/tensor.hpp"
+#include "compiler/ir/program.hpp"
 
 namespace autogpu {
 
@@ -16,12 +16,22 @@ enum class DataPattern : std::uint8_t {
   flat,        // noise, with an area of zeros and one of sevens
   not_finite,  // noise with a NaN, an Inf and a -Inf
   range,       // noise whose magnitude jumps between 1e-8 and 1e8
+  tiny,        // noise times 1e-30, or 1e-300 in f64
+  huge,        // noise near the type's largest number
+  ramp,        // faint noise on a slope
+  hot_pixels,  // noise with rare samples of 1e6
+  saturated,   // noise on waves whose crests are cut off
+  weights,     // a mask: none is negative, and some are zero
 };
 
 std::string_view name_of(DataPattern pattern);
 
-// All of them; `range` tells nothing new unless bounds are per window.
-std::vector<DataPattern> patterns_for(bool strict);
+// The hard data for a program. From `range` on they tell nothing new unless bounds are per window,
+// and from `tiny` on, unless it has an lcc.
+std::vector<DataPattern> patterns_for(bool strict, const Program& program = {});
+
+// For an array that is not to be hard: `weights` if the program's lcc takes it so, else `noise`.
+DataPattern plain_pattern(const Program& program, const Value& array);
 
 // The same for the same arguments. Levels are scaled down to fit a narrow type.
 Tensor make_data(DataPattern pattern, ElementType type, const Extents& shape, std::uint64_t seed);

@@ -27,21 +27,31 @@ Workload image(std::int64_t side, std::int64_t window) {
 TEST_CASE("a region's kind leaves out names and sizes, and its small program has the same key") {
   const std::vector<std::pair<std::string, std::string>> rows{
       {"input x: f32[A, B]\nsetup k: f32[C, D]\noutput y = conv(x, k)",
-       "f32 x=f32 axes=ss border=zero kernel=setup"},
+       "correlate f32 x=f32 axes=ss border=zero kernel=setup"},
       {"input photo: f32[64, 70]\noutput y = 2 * corr(photo, [[1, 2, 3]])",
-       "f32 x=f32 axes=ss border=zero kernel=setup"},
+       "correlate f32 x=f32 axes=ss border=zero kernel=setup"},
       {"input x: u8[A, B]\nsetup k: f32[C]\noutput y = conv(x, k, border=wrap)",
-       "f32 x=u8 axes=bs border=wrap kernel=setup"},
+       "correlate f32 x=u8 axes=bs border=wrap kernel=setup"},
       {"input x: c64[A]\nsetup k: c64[C, D]\noutput y = corr(x, k, axes=[0], mode=full, border=2)",
-       "c64 x=c64 axes=ks border=number kernel=setup"},
+       "correlate c64 x=c64 axes=ks border=number kernel=setup"},
       {"input x: f64[A, B]\ninput k: f64[A, D]\noutput y = corr(x, k, axes=[1], mode=valid)",
-       "f64 x=f64 axes=ps border=none kernel=input"},
+       "correlate f64 x=f64 axes=ps border=none kernel=input"},
+      {"input x: u8[A, B]\nsetup t: u8[C, D]\noutput y = lcc(x, t)",
+       "lcc f32 x=u8 axes=ss border=none kernel=setup"},
+      {"input x: i32[A]\nsetup t: f32[C, D]\noutput y = lcc(x, t, axes=0, mode=same)",
+       "lcc f64 x=i32 axes=ks border=ignore kernel=setup"},
+      {"input x: f32[A]\nsetup t: f32[C]\ninput w: u8[C]\noutput y = lcc(x, t, mask=w)",
+       "lcc f32 x=f32 axes=s border=none kernel=input mask"},
+      {"input x: f32[A]\nsetup t: f32[C]\noutput y = lcc(x, t, mode=full, x_mask=x > 0)",
+       "lcc f32 x=f32 axes=s border=ignore kernel=setup x_mask"},
+      {"input x: f32[A]\nsetup t: f32[C]\noutput y = lcc(x, t, mode=full, border=0, x_mask=x > 0)",
+       "lcc f32 x=f32 axes=s border=zero kernel=setup x_mask"},
   };
   const Bindings sizes{{"A", 30}, {"B", 41}, {"C", 4}, {"D", 5}};
   for (const auto& [text, kind] : rows) {
     INFO(text);
     const Value region = region_of(text);
-    CHECK(to_text(kind_of(region)) == "correlate " + kind);
+    CHECK(to_text(kind_of(region)) == kind);
     const SmallProgram small = small_program(workload_of(region, sizes));
     CHECK(key_of(small.region, small.sizes, false) == key_of(region, sizes, false));
   }

@@ -146,6 +146,7 @@ class Layout {
   }
 
   [[nodiscard]] const std::vector<int>& axes() const { return axes_; }
+  [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] bool extends() const {
     return margins_.before != Shape(rank_, 0) || margins_.after != Shape(rank_, 0);
   }
@@ -227,8 +228,8 @@ Border filled_with(bool truth, const Span& span) {
 Value selection(const Call& call, const Layout& layout, const Value& x, const Border& border) {
   const Value given = call.has("x_mask") ? mask_for(call, "x_mask", x, ElementType::boolean)
                                          : ir::scalar(ElementType::boolean, 1, call.span());
-  Shape shape = given.rank() > 0 ? given.shape() : Shape(x.rank(), 1);
-  for (const int axis : call.axes(x.rank(), layout.axes().size())) shape[axis] = x.shape()[axis];
+  Shape shape = with_rank(given, layout.rank()).shape();
+  for (const int axis : layout.axes()) shape[axis] = x.shape()[axis - (layout.rank() - x.rank())];
   return layout.data(broadcast_to(given, shape, call.span()), border);
 }
 
