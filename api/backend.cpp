@@ -27,7 +27,7 @@ DeviceName parse_device(const std::string& text) {
     const char* const rest = std::from_chars(text.data() + prefix.size(), end, ordinal).ptr;
     if (ordinal >= 0 && rest == end) return {cuda, ordinal};
     if (ordinal >= 0 && *rest == ',') {
-      throw Error(Fault::program, "running on several GPUs is not yet available",
+      throw Error(Fault::usage, "running on several GPUs is not yet available",
                   fmt::format("name one, as in cuda:{}", ordinal));
     }
   }
@@ -61,6 +61,10 @@ std::optional<DatabaseContents> read_or_warn(const std::filesystem::path& path,
                                              const std::optional<std::string>& gpu,
                                              const Options& options) {
   try {
+    std::error_code unknown;  // read_database gives any other reason
+    if (path == options.database && !std::filesystem::exists(path, unknown) && !unknown) {
+      throw Error(Fault::data, fmt::format("the database {} does not exist", path.string()));
+    }
     return read_database(path, gpu);
   } catch (const Error& error) {
     if (options.warn) options.warn(error.what());

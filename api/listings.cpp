@@ -49,6 +49,16 @@ std::vector<VariantSummary> variants(const Problem& problem, const Options& opti
   const Catalogue codegen = open_backend(parse_device(options.device), options.strict).codegen;
   const SizedProblem sized = size_problem(problem);
   std::vector<Situation> all = situations(sized, codegen);
+  if (options.variant) {
+    const Recipe recipe = parse_recipe(*options.variant);
+    const Choices choices = named_subjects(all, recipe, sized, codegen).front().choices;
+    if (!choices.empty()) {
+      const Value& region = choices.begin()->first;
+      const Algorithm algorithm =
+          codegen.rules.derive(region, recipe.derivation, codegen.strict).value();
+      return {summarise({to_text(recipe), algorithm, choices}, sized.program, codegen)};
+    }
+  }
   // The situation that allows most has the model's order for most.
   std::stable_sort(all.begin(), all.end(), [](const Situation& a, const Situation& b) {
     return a.variants.size() > b.variants.size();

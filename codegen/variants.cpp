@@ -103,12 +103,22 @@ struct Rewritten {
   std::vector<std::string> recipes;
 };
 
+std::string why_not_derived(const Derivation& derivation, const RuleSet& rules) {
+  const std::vector<std::string> names = rules.names();
+  for (const Step& step : derivation) {
+    if (std::count(names.begin(), names.end(), step.rule) == 0) {
+      return fmt::format("there is no rule '{}'", step.rule);
+    }
+  }
+  return "its rules do not hold there";
+}
+
 Algorithm derive_or_throw(const Value& region, const Recipe& recipe,
                           const CodegenOptions& options) {
   auto algorithm = options.rules.derive(region, recipe.derivation, options.strict);
   const std::optional<std::string> refusal =
       algorithm ? RegionSchedule(region, *algorithm, recipe.knobs, options.target).refusal()
-                : "its rules do not hold there";
+                : why_not_derived(recipe.derivation, options.rules);
   if (!algorithm || refusal) {
     throw Error(Fault::usage,
                 fmt::format("the variant {} does not apply: {}", to_text(recipe), *refusal),

@@ -2,14 +2,29 @@
 
 #include <clang/Format/Format.h>
 
+#include <algorithm>
+
 #include "compiler/support/error.hpp"
 
 namespace autogpu {
+namespace {
+
+// The search for line breaks takes gigabytes on a statement of thousands of terms.
+bool is_worth_wrapping(const std::string& code) {
+  constexpr std::size_t longest_line = 4000;  // characters
+  for (std::size_t start = 0, end = 0; start < code.size(); start = end + 1) {
+    end = std::min(code.find('\n', start), code.size());
+    if (end - start > longest_line) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 std::string format_code(const std::string& code) {
   clang::format::FormatStyle style =
       clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
-  style.ColumnLimit = 100;
+  style.ColumnLimit = is_worth_wrapping(code) ? 100 : 0;
   style.DerivePointerAlignment = false;
 
   const clang::tooling::Range everything(0, code.size());

@@ -82,7 +82,7 @@ TEST_CASE("a plan that cannot be made says why") {
   for (const char* device : {"gpu", "", "cuda:", "cuda:-1", "cuda:0x", "cuda:99999999999"}) {
     refused(Fault::usage, "there is no device", arrays, {.device = device});
   }
-  refused(Fault::program, "several GPUs is not yet available", arrays, {.device = "cuda:0,1"});
+  refused(Fault::usage, "several GPUs is not yet available", arrays, {.device = "cuda:0,1"});
   refused(Fault::device, "GPU", arrays, {.device = "cuda:999"});
   refused(Fault::data, "the setup kernel has no value", {{"image", noise({3, 3})}},
           {.device = "cpu"});

@@ -93,6 +93,17 @@ def test_verify_covers_the_listed_variants(autogpu, device):
     assert {result["id"] for result in results} == {variant["id"] for variant in listed}
 
 
+def test_variants_describes_the_one_that_is_named(autogpu):
+    [only] = autogpu.json(f"variants conv2d.dsp {SIZES} --variant separable+direct@rows=2")
+    assert (only["family"], only["rules"]) == ("separable", ["separable", "direct"])
+    autogpu.fails(f"variants conv2d.dsp {SIZES} --variant magic", 2, "magic")
+
+
+def test_a_named_database_that_is_absent_gets_a_warning(autogpu):
+    for line in ("db list", "compile conv1d.dsp -o a.cu --size K=3"):
+        assert "typo.sqlite does not exist" in autogpu(f"{line} --db typo.sqlite").stderr
+
+
 def test_a_sweep_includes_its_end(autogpu):
     line = "tune conv1d.dsp --size N=50 --sweep K=3:5:2 --variant general --budget 0"
     autogpu(f"{line} --device emulator --db sweep.sqlite")
@@ -134,7 +145,7 @@ def test_a_mistake_shows_its_place(autogpu):
         (f"run conv2d.dsp {ARRAYS} -o a.jpg", 2, "a.jpg has no known extension"),
         (f"run conv2d.dsp {ARRAYS} -o result=a.npy", 2, "no output named 'result'"),
         (f"run conv2d.dsp {ARRAYS} -o a.npy --device gpu", 2, "gpu"),
-        (f"run conv2d.dsp {ARRAYS} -o a.npy --variant magic", 2, "magic"),
+        (f"run conv2d.dsp {ARRAYS} -o a.npy --variant magic", 2, "there is no rule 'magic'"),
         ("run edges.dsp image=photo.png -o a.npy", 2, "-o strength=FILE -o direction=FILE"),
         ("run edges.dsp image=photo.png -o strength=a.npy -o direction=a.npy", 2, "two outputs"),
         ("variants conv2d.dsp --size H=9,W=9", 2, "no size is given for KH, KW"),

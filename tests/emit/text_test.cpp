@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "codegen/emit/format.hpp"
 #include "codegen/emit/names.hpp"
 #include "runtime/scratch.hpp"
 #include "tests/emit/built_code.hpp"
@@ -74,6 +75,14 @@ TEST_CASE("names become identifiers") {
   CHECK(scope.name("rows") == "rows");
   CHECK(scope.name("_rows") == "rows_2");
   CHECK(scope.name("NULL") == "NULL_");
+}
+
+TEST_CASE("a statement of thousands of terms can be formatted") {
+  std::string choices;
+  for (int i = 0; i < 2000; ++i) choices += "(i < " + std::to_string(i) + ") ? a : ";
+  const std::string code = format_code("int  b = " + choices + "0;\n");
+  CHECK(code.starts_with("int b = (i < 0)"));
+  CHECK(code.ends_with(": 0;\n"));
 }
 
 TEST_CASE("messages reach the caller as they were written") {
