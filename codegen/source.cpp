@@ -69,6 +69,7 @@ Fields Source::fields(ElementType number) const {
   return {{"Sample", device_type(element)},
           {"Number", device_type(number)},
           {"border", border},
+          {"padded", shape != padded},
           {"fill", device_literal(fill ? fill->tensor("elements") : Tensor(number, {}))}};
 }
 

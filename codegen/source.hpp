@@ -21,7 +21,7 @@ struct Source {
 
   [[nodiscard]] bool pads(int axis) const { return shape[axis] != padded[axis]; }
 
-  // Sample, Number, border and fill, for a kernel that computes in `number`.
+  // Sample, Number, border, padded and fill, for a kernel that computes in `number`.
   [[nodiscard]] Fields fields(ElementType number) const;
 };
 

@@ -6,7 +6,6 @@
 namespace autogpu {
 namespace {
 
-constexpr int moments_size = 3;        // numbers
 constexpr int longest_unrefined = 32;  // longer windows sum their core twice
 
 // `tasks` groups, whose items take `reading` instructions each.
@@ -15,7 +14,7 @@ double pass_instructions(const Slide& slide, int tasks, int threads, double read
   const int items =
       slide.extent() - slide.outputs + slide.group + (slide.window > longest_unrefined ? core : 0);
   const double rounds = static_cast<double>(tasks) / threads;
-  return threads * (rounds + std::ceil(rounds)) / 2 * (items * reading + slide.group * 9 + 30);
+  return threads * (rounds + std::ceil(rounds)) / 2 * (items * reading + slide.group * 7 + 30);
 }
 
 // The sizes that cut the outputs into equal groups, as far as can be.
@@ -26,7 +25,7 @@ std::vector<int> group_sizes(const Slide& slide, int largest) {
   std::vector<int> sizes;
   for (int size = most; size >= 1; --size) {
     const int groups = (slide.outputs + size - 1) / size;
-    if ((slide.outputs + groups - 1) / groups == size || size == most) {
+    if ((slide.outputs + groups - 1) / groups == size || size % 4 == 0) {
       sizes.push_back(size);
     }
   }
@@ -44,53 +43,70 @@ DeviationLayout DeviationLayout::of(const std::vector<int>& window,
   return layout;
 }
 
+// These are upper bounds on what Deviations lays out, and whole packs of 16 bytes.
 int DeviationLayout::scratch() const {
   const auto& [first, middle, last] = slides;
-  const int lines = middle.extent() + (rank == 3 ? middle.outputs : 0);
-  return rank == 1 ? last.extent() : moments_size * band * lines * (last.extent() | 1);
+  const int pitch = (last.extent() + 3) / 4 * 4;
+  const int pivots = band / first.group * middle.extent() * pitch;
+  const int lines = band * (middle.extent() + (rank == 3 ? middle.outputs : 0));
+  return rank == 1 ? pitch : pivots + 2 * lines * (pitch + 2);
 }
 
 int DeviationLayout::scales() const {
   const auto& [first, middle, last] = slides;
-  return first.outputs * middle.outputs * (last.outputs | 1);
+  return first.outputs * middle.outputs * ((last.groups() * last.group + 3) / 4 | 1) * 4;
 }
 
 double DeviationLayout::instructions(int threads) const {
   const auto& [first, middle, last] = slides;
+  const bool packed = last.group % 4 == 0;
   if (rank == 1) {
-    // Lanes a group apart meet in a bank unless the group is odd.
-    const int conflicts = std::min(last.group & -last.group, 32);
-    return 4 * last.extent() + pass_instructions(last, last.groups(), threads, 3 + 2 * conflicts);
+    // Lanes a group apart meet in a bank, unless the group is an odd number of loads.
+    const int loads = packed ? last.group / 4 : last.group;
+    const double reading = 3 + 2.0 * (loads & -loads) / (packed ? 2 : 1);
+    return 4 * last.extent() + pass_instructions(last, last.groups(), threads, reading);
   }
   double count = 0;
   for (int done = 0; done < first.outputs; done += band) {
     const int slices = std::min(band, first.outputs - done);
     const int columns = (slices + first.group - 1) / first.group * middle.extent() * last.extent();
-    count += pass_instructions(first, columns, threads, 7);
+    count += pass_instructions(first, columns, threads, 6);
     if (rank == 3) {
-      count += pass_instructions(middle, slices * middle.groups() * last.extent(), threads, 9);
+      count += pass_instructions(middle, slices * middle.groups() * last.extent(), threads, 8);
     }
-    count += pass_instructions(last, slices * middle.outputs * last.groups(), threads, 9);
+    count +=
+        pass_instructions(last, slices * middle.outputs * last.groups(), threads, packed ? 7 : 9);
   }
   return count;
 }
 
-DeviationLayout DeviationLayout::tuned(int threads, int room, int largest_group) const {
+DeviationLayout DeviationLayout::tuned(int threads, int room, int least_scratch,
+                                       int largest_group) const {
   DeviationLayout best = *this;
-  const int most_slices = std::max(1, room / scratch());
-  for (const int first : group_sizes(slides[0], std::min(largest_group, most_slices))) {
-    DeviationLayout layout = *this;
-    layout.slides[0].group = first;
-    layout.band = first * std::min(most_slices / first, layout.slides[0].groups());
-    // Given the band, the other axes do not affect each other.
-    for (const int axis : {1, 2}) {
-      DeviationLayout trial = layout;
-      for (const int group : group_sizes(slides.at(axis), largest_group)) {
-        trial.slides.at(axis).group = group;
-        layout = trial.instructions(threads) < layout.instructions(threads) ? trial : layout;
+  const auto fits = [&](const DeviationLayout& layout) {
+    return std::max(layout.scratch(), least_scratch) + layout.scales() <= room;
+  };
+  const auto better = [&](const DeviationLayout& a, const DeviationLayout& b) {
+    return fits(a) && a.instructions(threads) < b.instructions(threads);
+  };
+  for (const int first : group_sizes(slides[0], largest_group)) {
+    for (int groups = 1; first * (groups - 1) < slides[0].outputs; ++groups) {
+      DeviationLayout layout = *this;
+      layout.slides[0].group = first;
+      layout.band = first * groups;
+      if (!fits(layout)) {
+        break;
       }
+      // Given the band, the other axes do not affect each other.
+      for (const int axis : {1, 2}) {
+        DeviationLayout trial = layout;
+        for (const int group : group_sizes(slides.at(axis), largest_group)) {
+          trial.slides.at(axis).group = group;
+          layout = better(trial, layout) ? trial : layout;
+        }
+      }
+      best = better(layout, best) ? layout : best;
     }
-    best = layout.instructions(threads) < best.instructions(threads) ? layout : best;
   }
   return best;
 }

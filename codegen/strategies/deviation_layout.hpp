@@ -20,9 +20,10 @@ struct DeviationLayout {
   std::array<Slide, 3> slides;  // first, middle, last
   int band = 1;                 // slices of the first axis at a time
 
-  // The groups and the band that take the least time. `room` counts the numbers that the moments
-  // may take, though they always get enough for one slice.
-  [[nodiscard]] DeviationLayout tuned(int threads, int room, int largest_group) const;
+  // The groups and the band that take the least time, with scratch and scales within `room`.
+  // `least_scratch` is what others need of the scratch memory.
+  [[nodiscard]] DeviationLayout tuned(int threads, int room, int least_scratch,
+                                      int largest_group) const;
   static DeviationLayout of(const std::vector<int>& window, const std::vector<int>& outputs);
 
   // In numbers of shared memory.

@@ -40,17 +40,25 @@ std::variant<TileStage, Declined> make_stage(const Value& coefficients, const Va
   const DeviationLayout least =
       DeviationLayout::of(coefficients.integers("window"), coefficients.integers("step"));
   // The exchanges take at least a number for each sample. One slice of moments may take more.
-  const int excess = std::max(0, least.scratch() - (2 << pass.tile.total()));
-  const int rest = least.scales() + partial_totals;
-  auto chosen = FftSchedule::choose(pass, request, (excess + rest) * bytes);
+  const int exchanges = 2 << pass.tile.total();
+  const int beside = std::max(0, least.scratch() - exchanges) + least.scales() + partial_totals;
+  auto chosen = FftSchedule::choose(pass, request, beside * bytes);
   if (auto* declined = std::get_if<Declined>(&chosen)) {
     return *declined;
   }
   auto& schedule = std::get<FftSchedule>(chosen);
-  const int scratch = schedule.shared_bytes / bytes - rest;
+
+  // The sums may take more shared memory, as long as that costs no block its place.
+  constexpr int reserved_bytes = 1024;
+  const int share = (request.target.shared_bytes + reserved_bytes) / schedule.resident_blocks;
+  const int room = (share - reserved_bytes) / bytes - partial_totals;
+  const int transform = (2 * schedule.layout.shared_points() + 3) / 4 * 4;
   // A group's suffixes take the registers that the points will.
   const int largest_group = std::min(32, 1 << schedule.layout.held_bits);
-  const DeviationLayout deviations = least.tuned(schedule.layout.threads(), scratch, largest_group);
+  const DeviationLayout deviations =
+      least.tuned(schedule.layout.threads(), room, transform, largest_group);
+  const int scratch = std::max(transform, deviations.scratch());
+  schedule.shared_bytes = (scratch + deviations.scales() + partial_totals) * bytes;
   return TileStage{coefficients, std::move(pass), std::move(schedule), deviations, scratch};
 }
 
@@ -131,13 +139,11 @@ class LccTiles final : public Group {
       slides.push_back(fmt::format("Slide<{}, {}, {}>", window, outputs, group));
       taps *= window;
     }
-    const Source& source = stage.pass.source.value();
     fft.add("slides", slides);
     fft.add("band", stage.deviations.band);
     fft.add("scratch", stage.scratch);
     fft.add("scales", stage.deviations.scales());
     fft.add("taps", taps);
-    fft.add("padded", source.shape != source.padded);
     fft.add("digits_trusted", stage.coefficients.integer("digits"));
   }
 

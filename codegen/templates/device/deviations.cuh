@@ -6,18 +6,20 @@
 // window as a suffix and a prefix (van Herk). Nothing slides by subtraction, so a window's variance
 // depends on its own samples alone, and is exactly 0 if it is flat.
 
-// The mean and variance of some samples. The mean is a pivot near them and an offset from it, which
-// keeps its precision at any level.
+// What a pass leaves of a window of `Count` items. Its mean is an offset from a pivot near the
+// samples, which keeps its precision at any level. Its variance is squares / Count.
 template <class T>
-struct Moments {
-  T pivot, offset, variance;
+struct alignas(2 * sizeof(T)) Summary {
+  T offset, squares;
+};
 
-  __device__ __forceinline__ T from(const Moments& centre) const {
-    return (pivot - centre.pivot) + (offset - centre.offset);
-  }
+template <class T, int Count>
+struct Moments {
+  T pivot, offset, squares;
+
   __device__ __forceinline__ void add_to(Sums<T>& sums, const Moments& centre) const {
-    const T deviation = from(centre);
-    sums = sums + Sums<T>{deviation, fma(deviation, deviation, variance)};
+    sums.add((pivot - centre.pivot) + (offset - centre.offset));
+    sums.second = fma(squares, T(1) / Count, sums.second);
   }
   __device__ __forceinline__ void shift(T by) { offset += by; }
 };
@@ -28,9 +30,8 @@ struct Single {
   T pivot;
   static constexpr T offset = T(-0.0);
 
-  __device__ __forceinline__ T from(Single centre) const { return pivot - centre.pivot; }
   __device__ __forceinline__ void add_to(Sums<T>& sums, Single centre) const {
-    sums.add(from(centre));
+    sums.add(pivot - centre.pivot);
   }
   __device__ __forceinline__ void shift(T by) { pivot += by; }
 };
@@ -46,9 +47,13 @@ class Slide {
   static constexpr int groups = (Outputs + Group - 1) / Group;
   static constexpr int extent = Outputs + Window - 1;
 
-  // Calls put(i, moments) for the group's windows. item(i) counts from `first`, as does put.
-  template <class T, class Item, class Put>
-  __device__ __forceinline__ static void slide(int first, Item item, Put put) {
+  __device__ __forceinline__ static bool has(int first, int i) {
+    return i < Outputs - (groups - 1) * Group || first + Group <= Outputs;
+  }
+
+  // Summarises the windows from `first` on, whose items item(i) gives, and returns their pivot.
+  template <class T, class Item>
+  __device__ __forceinline__ static T slide(int first, Item item, Summary<T> (&summaries)[Group]) {
     auto centre = item(Group - 1);
     if constexpr (Window > 32) {
       // About a stray item the variance would cancel by a factor of Window; about this, by little.
@@ -64,21 +69,20 @@ class Slide {
     Sums<T> prefix;
 #pragma unroll
     for (int i = 0; i < Group; ++i) {
-      if (i < Outputs - (groups - 1) * Group || first + Group <= Outputs) {
-        if (i > 0) {
-          item(Window - 1 + i).add_to(prefix, centre);
-        }
-        const Sums<T> sums = suffixes[i] + prefix;
-        const T mean = sums.first * (T(1) / Window);
-        put(i, Moments<T>{centre.pivot, centre.offset + mean,
-                          fma(-mean, mean, sums.second * (T(1) / Window))});
+      if (i > 0 && has(first, i)) {
+        item(Window - 1 + i).add_to(prefix, centre);
       }
+      const Sums<T> sums = suffixes[i] + prefix;
+      const T mean = sums.first * (T(1) / Window);
+      summaries[i] = {centre.offset + mean, fma(-mean, sums.first, sums.second)};
     }
+    return centre.pivot;
   }
 
  private:
   template <class T, int Count, class Item, class Centre>
-  __device__ __forceinline__ static Sums<T> sum_run(Item item, int first, const Centre& centre) {
+  __device__ __forceinline__ static Sums<T> sum_run(Item item, unsigned first,
+                                                    const Centre& centre) {
     Sums<T> sums;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
@@ -90,15 +94,13 @@ class Slide {
   template <class T, class Item, class Centre>
   __device__ __forceinline__ static Sums<T> sum_core(Item item, const Centre& centre) {
     Sums<T> sums = sum_run<T, core % run>(item, Group - 1, centre);
-#pragma unroll 2
-    for (int first = Group - 1 + core % run; first < Window; first += run) {
-      sums = sums + sum_run<T, run>(item, first, centre);
+#pragma unroll 3
+    for (int i = 0; i < core / run; ++i) {
+      sums = sums + sum_run<T, run>(item, Group - 1 + core % run + i * run, centre);
     }
     return sums;
   }
 };
-
-using NoSlide = Slide<1, 1, 1>;
 
 // Reads a tile whose wanted windows all lie inside the array. The others see its edge repeated.
 template <class T, class Sample, int Rank>
@@ -113,17 +115,28 @@ class InnerSamples {
     }
   }
 
-  __device__ __forceinline__ T operator()(const int (&position)[Rank]) const {
-    const Sample* sample = corner_;
+  // Gives the samples from a position on, along the first axis.
+  __device__ __forceinline__ auto column(const int (&position)[Rank]) const {
+    const Sample* top = corner_;
+    int at = 0;
 #pragma unroll
     for (int axis = Rank - 1; axis >= 0; --axis) {
-      const int at = position[axis] < last_[axis] ? position[axis] : last_[axis];
-      sample = advance(sample, wide_product(at, axes_[axis].stride_bytes));
+      at = position[axis] < last_[axis] ? position[axis] : last_[axis];
+      top = advance(top, static_cast<long long>(at) * axes_[axis].stride_bytes);
     }
-    return convert<T>(*sample);
+    return Column{top, last_[0] - at, axes_[0].stride_bytes};
   }
 
  private:
+  struct Column {
+    const Sample* top;
+    int last, stride_bytes;
+
+    __device__ __forceinline__ Single<T> operator()(int i) const {
+      return {convert<T>(*advance(top, wide_product(i < last ? i : last, stride_bytes)))};
+    }
+  };
+
   const Sample* corner_;
   const TileAxis (&axes_)[Rank];
   int last_[Rank];
@@ -136,51 +149,79 @@ struct BorderSamples {
   TileAxis axes[Rank];
   T fill;
 
-  __device__ __noinline__ T operator()(const int (&position)[Rank]) const {
-    return sample_at<border>(array, axes, position, fill);
+  __device__ __forceinline__ auto column(const int (&position)[Rank]) const {
+    Column column{this};
+#pragma unroll
+    for (int axis = 0; axis < Rank; ++axis) {
+      column.position[axis] = position[axis];
+    }
+    return column;
   }
+
+  struct Column {
+    const BorderSamples* tile;
+    int position[Rank];
+
+    __device__ __noinline__ Single<T> operator()(int i) const {
+      Column moved = *this;
+      moved.position[0] += i;
+      return {sample_at<border>(tile->array, tile->axes, moved.position, tile->fill)};
+    }
+  };
 };
 
-// First, Middle and Last are the Slides of the axes; a tile of fewer than three has NoSlide for
-// Middle, and then for First. The first axis is taken `Band` slices at a time, as many as `scratch`
-// can hold the moments of. Pitches are odd, so that threads along a column meet no bank conflict.
+// First, Middle and Last are the Slides of the axes; a tile of fewer than three has Slide<1, 1, 1>
+// for Middle, and then for First. The first axis is taken `Band` slices at a time, as many as the
+// scratch memory can hold.
 template <class T, int Rank, int Threads, int Band, class First, class Middle, class Last>
 class Deviations {
-  static constexpr int pitch = Last::extent | 1;
-  static constexpr int scale_pitch = Last::outputs | 1;
-  static constexpr int taps = First::window * Middle::window * Last::window;
+  // Rows are read in packs of 16 bytes where groups start on one. An odd number of what is read
+  // at once spares the threads along a column bank conflicts.
+  static constexpr int pack = Last::group % 4 == 0 ? 16 / sizeof(T) : 1;
+  static constexpr int pair = pack > 2 ? 2 : 1;
+  static constexpr int pitch = ((Last::extent + pair - 1) / pair | 1) * pair;
+  static constexpr int pivot_pitch = (Last::extent + 3) / 4 * 4;
+  static constexpr int scale_pitch = ((Last::groups * Last::group + pack - 1) / pack | 1) * pack;
+  static constexpr int band_groups = Band / First::group;
 
  public:
-  // Writes 1 / deviation for each window, or 0 if its variance is 0. Returns, to every thread,
-  // whether that may be the work of underflow. Ends with a barrier.
+  // Each scale is the root of this, over the window's deviation.
+  static constexpr int slice_taps = First::window * Middle::window;
+
+  // Writes the scale of each window, or 0 if its variance is 0. Returns, to every thread, whether
+  // some pivot is so small that underflow might be the cause. Ends with a barrier.
   template <class Samples>
   __device__ __forceinline__ static bool invert(const Samples& samples, T* scratch, T* scales) {
-    bool unproven = false;
     if constexpr (Rank == 1) {
+      const auto line = samples.column({0});
 #pragma unroll 16
       for (int x = threadIdx.x; x < Last::extent; x += Threads) {
-        scratch[x] = samples({x});
+        scratch[x] = line(x).pivot;
       }
       __syncthreads();
-      slide_last(reinterpret_cast<Single<T>*>(scratch), 1, scales, unproven);
-      return __syncthreads_or(unproven);
+      return __syncthreads_or(slide_last(1, scales, [&](int /*line*/, int x) {
+        return [=](unsigned i) { return Single<T>{packed<pack>(scratch + x, i)}; };
+      }));
     } else {
-      auto* const slices = reinterpret_cast<Moments<T>*>(scratch);
+      T* const pivots = scratch;
+      auto* const slices =
+          reinterpret_cast<Summary<T>*>(pivots + band_groups * Middle::extent * pivot_pitch);
       auto* const lines = Rank == 3 ? slices + Band * Middle::extent * pitch : slices;
+      bool small = false;
 #pragma unroll 1
       for (int band = 0; band < First::outputs; band += Band) {
         const int count = lesser(First::outputs - band, Band);
-        slide_first(samples, band, slices);
+        slide_first(samples, band, pivots, slices);
         __syncthreads();
         if constexpr (Rank == 3) {
-          slide_middle(slices, count, lines);
+          slide_middle(pivots, slices, count, lines);
           __syncthreads();
         }
-        slide_last(lines, count * Middle::outputs, scales + band * Middle::outputs * scale_pitch,
-                   unproven);
-        unproven = __syncthreads_or(unproven);
+        small |= slide_last(count * Middle::outputs, scales + band * Middle::outputs * scale_pitch,
+                            [&](unsigned line, int x) { return row_of(pivots, lines, line, x); });
+        small = __syncthreads_or(small);
       }
-      return unproven;
+      return small;
     }
   }
 
@@ -194,62 +235,97 @@ class Deviations {
   }
 
  private:
+  // items[i], as part of a load that its neighbours share.
+  template <int Count, class Item>
+  __device__ __forceinline__ static Item packed(const Item* items, unsigned i) {
+    const Pack<Item, Count> loaded = reinterpret_cast<const Pack<Item, Count>*>(items)[i / Count];
+    return loaded.items[i % Count];
+  }
+
   template <class Samples>
-  __device__ __forceinline__ static void slide_first(const Samples& samples, int band,
-                                                     Moments<T>* slices) {
+  __device__ __forceinline__ static void slide_first(const Samples& samples, int band, T* pivots,
+                                                     Summary<T>* slices) {
     constexpr int across = Middle::extent * Last::extent;
 #pragma unroll 1
-    for (unsigned task = threadIdx.x; task < Band / First::group * across; task += Threads) {
+    for (unsigned task = threadIdx.x; task < band_groups * across; task += Threads) {
       const int x = task % Last::extent, y = task / Last::extent % Middle::extent;
-      const int slice = task / across * First::group, z = band + slice;
+      const int group = task / across, z = band + group * First::group;
       if (z >= First::outputs) {
         break;
       }
-      Moments<T>* const own = slices + (slice * Middle::extent + y) * pitch + x;
-      First::template slide<T>(
-          z,
-          [&](int i) {
-            if constexpr (Rank == 3) {
-              return Single<T>{samples({z + i, y, x})};
-            } else {
-              return Single<T>{samples({z + i, x})};
-            }
-          },
-          [&](int i, const Moments<T>& moments) { own[i * Middle::extent * pitch] = moments; });
+      int position[Rank] = {z};
+      position[1] = y;
+      position[Rank - 1] = x;
+      Summary<T> summaries[First::group];
+      pivots[(group * Middle::extent + y) * pivot_pitch + x] =
+          First::slide(z, samples.column(position), summaries);
+      Summary<T>* const own = slices + (group * First::group * Middle::extent + y) * pitch + x;
+#pragma unroll
+      for (int i = 0; i < First::group; ++i) {
+        own[i * Middle::extent * pitch] = summaries[i];
+      }
     }
   }
 
-  __device__ __forceinline__ static void slide_middle(const Moments<T>* slices, int count,
-                                                      Moments<T>* lines) {
+  __device__ __forceinline__ static void slide_middle(const T* pivots, const Summary<T>* slices,
+                                                      int count, Summary<T>* lines) {
 #pragma unroll 1
     for (unsigned task = threadIdx.x; task < count * Middle::groups * Last::extent;
          task += Threads) {
       const int x = task % Last::extent, y = task / Last::extent % Middle::groups * Middle::group;
       const int slice = task / (Last::extent * Middle::groups);
-      const Moments<T>* const from = slices + (slice * Middle::extent + y) * pitch + x;
-      Moments<T>* const to = lines + (slice * Middle::outputs + y) * pitch + x;
-      Middle::template slide<T>(
-          y, [&](int i) { return from[i * pitch]; },
-          [&](int i, const Moments<T>& moments) { to[i * pitch] = moments; });
+      const T* const near = pivots + (slice / First::group * Middle::extent + y) * pivot_pitch + x;
+      const Summary<T>* const from = slices + (slice * Middle::extent + y) * pitch + x;
+      const auto item = [&](unsigned i) {
+        const Summary<T> summary = from[i * pitch];
+        return Moments<T, First::window>{near[i * pivot_pitch], summary.offset, summary.squares};
+      };
+      Summary<T> summaries[Middle::group];
+      Middle::slide(y, item, summaries);
+#pragma unroll
+      for (int i = 0; i < Middle::group; ++i) {
+        if (Middle::has(y, i)) {
+          lines[(slice * Middle::outputs + y + i) * pitch + x] = summaries[i];
+        }
+      }
     }
   }
 
-  template <class Item>
-  __device__ __forceinline__ static void slide_last(const Item* lines, int count, T* scales,
-                                                    bool& unproven) {
+  // The items of a line from x on. A middle group's pivot is that of its centre.
+  __device__ __forceinline__ static auto row_of(const T* pivots, const Summary<T>* lines,
+                                                unsigned line, int x) {
+    const unsigned centre =
+        line % Middle::outputs / Middle::group * Middle::group + Middle::group - 1;
+    pivots += (line / Middle::outputs / First::group * Middle::extent + centre) * pivot_pitch + x;
+    lines += line * pitch + x;
+    return [=](unsigned i) {
+      const Summary<T> summary = packed<pair>(lines, i);
+      return Moments<T, Rank == 3 ? Middle::window : First::window>{
+          packed<pack>(pivots, i), summary.offset, summary.squares};
+    };
+  }
+
+  template <class Row>
+  __device__ __forceinline__ static bool slide_last(unsigned count, T* scales, Row row) {
+    bool small = false;
 #pragma unroll 1
     for (unsigned task = threadIdx.x; task < count * Last::groups; task += Threads) {
-      const int line = task % count, x = task / count * Last::group;
-      const Item* const from = lines + line * pitch + x;
-      T* const to = scales + line * scale_pitch + x;
-      T least = 1;
-      Last::template slide<T>(
-          x, [&](int i) { return from[i]; },
-          [&](int i, const Moments<T>& moments) {
-            to[i] = moments.variance > 0 ? inverse_root(moments.variance * taps) : 0;
-            least = fmin(least, moments.variance);
-          });
-      unproven |= least <= 0 && fabs(from[Last::group - 1].pivot) < Squares<T>::least_sample;
+      constexpr unsigned full = Band * Middle::outputs;
+      const unsigned group = count == full ? task / full : task / count;
+      const int line = task - group * count, x = group * Last::group;
+      Summary<T> summaries[Last::group];
+      small |= fabs(Last::slide(x, row(line, x), summaries)) < Squares<T>::least_sample;
+#pragma unroll
+      for (int first = 0; first < Last::group; first += pack) {
+        Pack<T, pack> own;
+#pragma unroll
+        for (int i = 0; i < pack; ++i) {
+          const T squares = summaries[first + i].squares;
+          own.items[i] = squares > 0 ? inverse_root(squares) : 0;
+        }
+        *reinterpret_cast<Pack<T, pack>*>(scales + line * scale_pitch + x + first) = own;
+      }
     }
+    return small;
   }
 };

@@ -11,6 +11,8 @@ class PatchSums {
   static constexpr int pack = 16 / sizeof(Number);
 
  public:
+  static constexpr bool outward = false;
+
   __device__ explicit PatchSums(const Taps& taps) : taps_(taps) {}
 
   // Adds one row of samples to every row of the patch whose window holds it.

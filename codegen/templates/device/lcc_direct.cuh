@@ -26,6 +26,8 @@ class PatchCoefficients {
   static constexpr int most_cancellation = 1100 / (Stencil::depth + height + width);
 
  public:
+  static constexpr bool outward = true;
+
   __device__ explicit PatchCoefficients(const Taps& unit) : unit_(unit) {}
 
   // Returns false if a coefficient may be wrong.
@@ -39,23 +41,22 @@ class PatchCoefficients {
     }
     PatchReader<Stencil>::read(samples, z, y, x, fill, *this);
 
-    Number least = 1;
-    Number most = 0;
+    const bool finite = is_finite(products_[0][0]);  // which it is not if the template is not
+    Number all_squares = 0;
     Number excess = 0;  // of cancellation
 #pragma unroll
     for (int i = 0; i < rows * columns; ++i) {
       const Sums<Number> sums = sums_[i / columns][i % columns];
       const Number squares = fma(sums.first * (Number(-1) / taps), sums.first, sums.second);
-      most = fmax(most, sums.second);
+      all_squares += squares;
       if constexpr (taps > most_cancellation) {
         excess = fmax(excess, sums.second - most_cancellation * squares);
       }
-      least = fmin(least, squares);
       Number& r = products_[i / columns][i % columns];
-      r = within_one(r * inverse_root(fmax(squares, Squares<Number>::least_sum / 0x100000)));
+      r = within_one(r * inverse_root(fmax(squares, Squares<Number>::below_any_sum)));
     }
-    bool sound = most < Squares<Number>::greatest_sum && excess == 0;
-    if (least < Squares<Number>::least_sum && least_pivot < Squares<Number>::least_sample) {
+    bool sound = fabs(all_squares) < Squares<Number>::greatest_sum && excess == 0 && finite;
+    if (least_pivot < Squares<Number>::least_sample) {
       TinySamples tiny;
       PatchReader<Stencil>::read(samples, z, y, x, fill, tiny);
       sound &= tiny.least >= Squares<Number>::least_sample;
@@ -80,13 +81,7 @@ class PatchCoefficients {
   // wherever a row starts.
   template <int Threads>
   __device__ __forceinline__ void store(Number* results, PatchAxis y, PatchAxis x) const {
-    __shared__ Pack<Number, columns> traded[Threads];
-    const int lane = threadIdx.x % 32;
-    const Number* own = traded[threadIdx.x - lane].items + lane;
-    x.first -= lane * (columns - 1);
-    results = advance(results + x.first, y.first * y.stride_bytes);
-    const int rows_left = lesser(y.length - y.first, rows);
-    const int room = lesser(x.length - x.first, 32 * columns);
+    __shared__ Pack<Number, columns> traded[rows][Threads];
 #pragma unroll
     for (int row = 0; row < rows; ++row) {
       Pack<Number, columns> packed;
@@ -94,21 +89,35 @@ class PatchCoefficients {
       for (int i = 0; i < columns; ++i) {
         packed.items[i] = products_[row][i];
       }
-      traded[threadIdx.x] = packed;
-      __syncwarp();
+      traded[row][threadIdx.x] = packed;
+    }
+    __syncwarp();
+    const int lane = threadIdx.x % 32;
+    const Number* own = reinterpret_cast<const Number*>(&traded[0][threadIdx.x - lane]) + lane;
+    x.first -= lane * (columns - 1);
+    results = advance(results + x.first, y.first * y.stride_bytes);
+    const int rows_left = lesser(y.length - y.first, rows);
+    const int room = lesser(x.length - x.first, 32 * columns);
+    if (rows_left == rows && room > 32 * (columns - 1)) {
 #pragma unroll
-      for (int i = 0; i < 32 * columns; i += 32) {
-        const Number r = own[i];
-        if (row < rows_left && i < room) {
-          step(results, row, y.stride_bytes)[i] = r;
+      for (int i = 0; i < rows * columns; ++i) {
+        step(results, i / columns, y.stride_bytes)[i % columns * 32] =
+            own[i / columns * columns * Threads + i % columns * 32];
+      }
+    } else {
+#pragma unroll 1
+      for (int row = 0; row < rows_left; ++row, results = advance(results, y.stride_bytes)) {
+        for (int i = 0; i < room; i += 32) {
+          results[i] = own[row * columns * Threads + i];
         }
       }
-      __syncwarp();
     }
+    __syncwarp();
   }
 
  private:
   struct TinySamples {
+    enum { outward = false };
     Number least = 1;
 
     __device__ __forceinline__ void add_row(const Number* values, int /*row*/, int /*plane*/) {
@@ -165,20 +174,12 @@ class PatchCoefficients {
     }
   }
 
-  // Down the column, the rows from the pivot's on are a prefix that the windows share.
+  // Down the column likewise, as the rows come: suffixes of the first window, then a prefix.
   __device__ __forceinline__ void add_down(Sums<Number> line, int row_read, int column) {
-    if (row_read < rows - 1) {
-#pragma unroll
-      for (int row = 0; row < rows - 1; ++row) {
-        if (row <= row_read) {
-          sums_[row][column] = sums_[row][column] + line;
-        }
-      }
-      return;
-    }
-    running_[column] = row_read == rows - 1 ? line : running_[column] + line;
-    if (row_read >= height - 1) {
-      Sums<Number>& sums = sums_[row_read - (height - 1)][column];
+    const bool starts = row_read == height - 1 || row_read == height;
+    running_[column] = starts ? line : running_[column] + line;
+    if (row_read < rows || row_read >= height) {
+      Sums<Number>& sums = sums_[row_read < height ? row_read : row_read - height + 1][column];
       sums = sums + running_[column];
     }
   }

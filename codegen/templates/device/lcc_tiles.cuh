@@ -67,7 +67,7 @@ class TileCoefficients {
   }
 
   // A template of zero mean does not see a constant, but the transform's rounding does. Any pivot
-  // is right, so the mean of a few samples will do.
+  // is right, so the mean of a few samples will do. The gain makes up for that of the scales.
   __device__ __forceinline__ void centre(Complex<T> (&points)[Points]) {
     constexpr int stride = 4;
     T sum = 0;
@@ -85,10 +85,11 @@ class TileCoefficients {
       energy_ = least < Squares<T>::least_sample ? infinity<T>() : 0;
     }
     __syncthreads();
-    const T pivot = total.get() * (T(stride) / (2 * Points * Threads));
+    const T gain = 1 / sqrt(T(Spread::slice_taps));
+    const T pivot = total.get() * (gain * stride / (2 * Points * Threads));
 #pragma unroll
     for (int i = 0; i < Points; ++i) {
-      points[i] = points[i] - Complex<T>{pivot, pivot};
+      points[i] = {fma(points[i].re, gain, -pivot), fma(points[i].im, gain, -pivot)};
       energy_ = fma(points[i].re, points[i].re, fma(points[i].im, points[i].im, energy_));
     }
   }
@@ -112,7 +113,8 @@ class TileCoefficients {
         outputs[i] = coefficient;
       }
     }
-    const T doubt = error_of_numerators(peak, taps) / tolerance;
+    // A template that is not finite spoils every numerator, which the peak would overlook.
+    const T doubt = error_of_numerators(peak, taps) / tolerance + 0 * points[0].re;
     if (!(doubt * largest_scale <= 1)) {
 #pragma unroll 1
       for (int i = 0; i < Outputs::count; ++i) {

@@ -31,8 +31,13 @@ class PatchReader {
   static constexpr int skipped = (pack - Stencil::before % pack) % pack;
   static constexpr int span = (skipped + columns + Stencil::width - 1 + pack - 1) / pack * pack;
 
+  // Whether packs are read only by patches that lie wholly inside the array, and so need no tests.
+  // Without padding, few do not.
+  static constexpr bool inner_only = folds<border> || !Stencil::padded;
+
  public:
-  // Calls sink.add_row(samples, row, plane) for each row under the patch's windows, in order.
+  // Calls sink.add_row(samples, row, plane) for each row under the patch's windows: in order
+  // or, if Sink::outward, the first window's from its last row up, and then the others.
   // `fill` stands outside the array, unless the border folds.
   template <class Sink>
   __device__ __forceinline__ static void read(const Sample* samples, PatchAxis z, PatchAxis y,
@@ -41,7 +46,7 @@ class PatchReader {
     const bool spans_inside = x.first >= 0 && x.first + span <= x.length;
     const bool rows_inside = y.first >= 0 && y.first + rows_read <= y.length;
     const bool packs_are_whole =
-        folds<border> ? spans_inside && rows_inside : spans_inside || x.length % pack == 0;
+        inner_only ? spans_inside && rows_inside : spans_inside || x.length % pack == 0;
     if (packs_are_whole && is_aligned<pack>(samples, z.stride_bytes | y.stride_bytes)) {
       read_planes<true>(samples, z, y, x, fill, sink);
     } else {
@@ -50,21 +55,28 @@ class PatchReader {
   }
 
  private:
-  // Loads `Count` samples at a time. Samples outside the plane are `fill`.
-  template <int Count, class Sink>
+  template <class Sink>
+  __device__ __forceinline__ static int row_in_turn(int turn) {
+    return Sink::outward && turn < Stencil::height ? Stencil::height - 1 - turn : turn;
+  }
+
+  // Samples outside the plane are `fill`.
+  template <bool Packed, class Sink>
   __device__ __forceinline__ static void read_plane(const Sample* plane, PatchAxis y, PatchAxis x,
                                                     Number fill, Sink& sink, int plane_number) {
+    constexpr int count = Packed ? pack : 1;
     const Overlap down(y.first, y.length, rows_read);
     const Overlap across(x.first, x.length, span);
     const Sample* corner = advance(plane + x.first, y.first * y.stride_bytes);
 #pragma unroll
-    for (int row = 0; row < rows_read; ++row) {
+    for (int turn = 0; turn < rows_read; ++turn) {
+      const int row = row_in_turn<Sink>(turn);
       const Sample* line = step(corner, row, y.stride_bytes);
       Number values[span];
 #pragma unroll
-      for (int i = 0; i < span; i += Count) {
-        const bool inside = folds<border> || (down.holds(row) && across.holds(i));
-        load<Count>(values + i, line + i, inside, fill);
+      for (int i = 0; i < span; i += count) {
+        const bool inside = (Packed && inner_only) || (down.holds(row) && across.holds(i));
+        load<count>(values + i, line + i, inside, fill);
       }
       sink.add_row(values + skipped, row, plane_number);
     }
@@ -93,7 +105,8 @@ class PatchReader {
       at[i] = fold<border>(x.first + i, x.length);
     }
 #pragma unroll
-    for (int row = 0; row < rows_read; ++row) {
+    for (int turn = 0; turn < rows_read; ++turn) {
+      const int row = row_in_turn<Sink>(turn);
       const Sample* line = advance(plane, fold<border>(y.first + row, y.length) * y.stride_bytes);
       Number values[span];
 #pragma unroll
@@ -117,7 +130,7 @@ class PatchReader {
       } else {
         // A plane outside the array has no rows inside it.
         const PatchAxis down{y.first, is_inside(at, z.length) ? y.length : 0, y.stride_bytes};
-        read_plane<(Packed ? pack : 1)>(plane, down, x, fill, sink, i);
+        read_plane<Packed>(plane, down, x, fill, sink, i);
       }
     }
   }
