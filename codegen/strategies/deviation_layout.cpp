@@ -6,6 +6,7 @@
 namespace autogpu {
 namespace {
 
+constexpr double barrier = 60;         // what waiting for a band costs a thread, in instructions
 constexpr int longest_unrefined = 32;  // longer windows sum their core twice
 
 // `tasks` groups, whose items take `reading` instructions each.
@@ -70,7 +71,7 @@ double DeviationLayout::instructions(int threads) const {
   for (int done = 0; done < first.outputs; done += band) {
     const int slices = std::min(band, first.outputs - done);
     const int columns = (slices + first.group - 1) / first.group * middle.extent() * last.extent();
-    count += pass_instructions(first, columns, threads, 6);
+    count += barrier * threads + pass_instructions(first, columns, threads, 6);
     if (rank == 3) {
       count += pass_instructions(middle, slices * middle.groups() * last.extent(), threads, 8);
     }

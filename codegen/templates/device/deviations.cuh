@@ -124,7 +124,7 @@ class InnerSamples {
       at = position[axis] < last_[axis] ? position[axis] : last_[axis];
       top = advance(top, static_cast<long long>(at) * axes_[axis].stride_bytes);
     }
-    return Column{top, last_[0] - at, axes_[0].stride_bytes};
+    return Column{settled(top), last_[0] - at, axes_[0].stride_bytes};
   }
 
  private:

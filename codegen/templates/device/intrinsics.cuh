@@ -46,3 +46,12 @@ __device__ __forceinline__ T inverse_root(T x) {
     return rsqrt(x);
   }
 }
+
+// The same pointer to global memory. The optimiser can no longer take its sum apart, which it would
+// add up again for each load.
+template <class T>
+__device__ __forceinline__ const T* settled(const T* pointer) {
+  asm("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}

@@ -122,6 +122,11 @@ T from_lane(T value, int bits) {
 }
 
 template <class T>
+const T* settled(const T* pointer) {
+  return pointer;
+}
+
+template <class T>
 T inverse_root(T x) {
   return 1 / sqrt(x);
 }
