@@ -75,12 +75,14 @@ bool is_unavailable(std::string_view name) {
 }
 
 Object call_builtin(Builder& builder, const std::string& name, std::vector<Argument> arguments,
-                    const Span& span) {
+                    const Span& span, Audience audience) {
   if (const auto type = element_type_named(name)) {
     return convert_to(*type, Call(builder, {name, {"x"}}, std::move(arguments), span));
   }
   const auto block = all_blocks().find(name);
-  if (block == all_blocks().end()) return call_ir_operator(builder, name, arguments, span);
+  if (block == all_blocks().end() || (audience == Audience::rules && name == "lcc")) {
+    return call_ir_operator(builder, name, arguments, span);
+  }
   return block->second.build(Call(builder, block->second.signature, std::move(arguments), span));
 }
 

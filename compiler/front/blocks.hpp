@@ -31,9 +31,9 @@ std::vector<std::string> block_names();  // those for programs
 // Blocks of the language that this version lacks.
 bool is_unavailable(std::string_view name);
 
-// The name may also be an element type, which converts.
+// The name may also be an element type, which converts. In a rule, lcc is the operator.
 Object call_builtin(Builder& builder, const std::string& name, std::vector<Argument> arguments,
-                    const Span& span);
+                    const Span& span, Audience audience);
 
 // An operator such as "+" or "<=", on one operand or two.
 Object apply_operator(Builder& builder, const std::string& symbol, std::vector<Argument> operands,

@@ -277,7 +277,9 @@ Object Interpreter::call(const Expression& expression, Scope& scope) {
     arguments.push_back(each.kind == Kind::keyword ? keyword_argument(each, callee, scope)
                                                    : argument(each, scope));
   }
-  if (builtin != nullptr) return call_builtin(builder_, *builtin, std::move(arguments), span);
+  if (builtin != nullptr) {
+    return call_builtin(builder_, *builtin, std::move(arguments), span, audience_in(scope));
+  }
   return expand(*callee.as<Closure>(), std::move(arguments), span);
 }
 

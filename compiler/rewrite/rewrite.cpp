@@ -65,7 +65,7 @@ class Deriver {
     const Value result = rebuild({algorithm.result}, change, given_)[0];
     if (!accepted) return std::nullopt;
 
-    if (algorithm.derivation.empty()) algorithm.family = rule.family();
+    if (algorithm.family == general_name) algorithm.family = rule.family();
     algorithm.derivation.push_back({rule.name(), holes});
     algorithm.result = adopt(result);
     algorithm.condition = premises.condition;

@@ -32,7 +32,7 @@ Derivation parse_derivation(std::string_view text);  // throws a usage Error
 // A region after a derivation. It equals the region where both the condition and the guard hold.
 struct Algorithm {
   Derivation derivation;
-  std::string family;          // that of the first rule, or "general"
+  std::string family;          // the first among its rules' that is not "general"
   Value result;                // with the region's type and shape, on the region's own operands
   Size condition;              // on sizes that are still open
   std::optional<Value> guard;  // a bool scalar of the set-up phase

@@ -24,7 +24,8 @@ bool is_choice(const Statement& clause) { return clause.kind == Statement::Kind:
 
 bool fits(const Expression& pattern, const Value& node, const std::set<Value>& given) {
   if (pattern.kind == Expression::Kind::name) return true;
-  if (!node.is(pattern.operands[0].text) || given.contains(node)) return false;
+  const bool is_hidden = given.contains(node) && node.op().kind() != OperatorKind::view;
+  if (!node.is(pattern.operands[0].text) || is_hidden) return false;
   const auto arguments = std::span(pattern.operands).subspan(1);
   return std::equal(
       arguments.begin(), std::ranges::find_if(arguments, is_attribute), node.operands().begin(),

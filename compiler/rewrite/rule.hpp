@@ -34,7 +34,7 @@ class Rule {
   [[nodiscard]] const std::string& family() const { return syntax_->family; }
   [[nodiscard]] Effect effect() const;
 
-  // Whether the pattern fits the node. No operator of the pattern may stand for what is `given`.
+  // Whether the pattern fits the node. Of what is `given`, it may look only into views.
   [[nodiscard]] bool matches(const Value& node, const std::set<Value>& given) const;
 
   // The ways to fill the holes for a node that matches. A later `when` may yet reject them.

@@ -235,6 +235,13 @@ TEST_CASE("every rule keeps the contract") {
       {f32, {9000}, {37}, "mode=valid"},
       {f64, {60, 41}, {5, 4}, "mode=same, border=symmetric"},
       {f32, {2, 9, 12, 11}, {2, 3, 2, 3}, "axes=[1, 2, 3]"},
+      {f32, {90, 41}, {17, 16}, "mode=same"},
+      {f64, {3000}, {260}, "mask=weights"},
+      {f32,
+       {9, 12, 11},
+       {2, 3, 2, 3},
+       "axes=[0, 1, 2], mode=full, border=wrap, mask=weights, x_mask=chosen"},
+      {f32, {3000}, {300}, "mode=valid"},
   };
   for (const Match& match : matches) {
     INFO(match.options);

@@ -19,6 +19,11 @@ Object fixed(const Call& call) {
   return condition_object(fixed_count(sizes.elements) ? 1 : 0);
 }
 
+// Whether the compiler knows the array's elements.
+Object known(const Call& call) {
+  return condition_object(call.array("x").value.phase() == Phase::compile ? 1 : 0);
+}
+
 // Makes real numbers weak, as if they were a literal.
 Object untyped(const Call& call) {
   return call.builder().simplest({convert(call.array("x"), ElementType::f64), true});
@@ -38,6 +43,7 @@ std::vector<Block> compile_time_blocks() {
       {{"untyped", {"x"}}, untyped, Audience::library},
       {{"chosen_axes", {"x", "axes", "count"}}, chosen_axes, Audience::library},
       {{"is_complex", {"x"}}, has_complex_type, Audience::rules},
+      {{"known", {"x"}}, known, Audience::rules},
       {{"fixed", {"sizes"}}, fixed, Audience::rules},
   };
 }
