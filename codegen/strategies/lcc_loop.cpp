@@ -21,8 +21,13 @@ class LccLoop final : public Group {
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
     const auto outputs = static_cast<double>(product(root_.shape()).evaluate(sizes));
-    const double taps = has_guess() ? 0 : window_taps(root_, root_.operand(1), sizes);
-    return {2 * stored_bytes(root_, sizes), outputs * (150 + 150 * taps), 1 + outputs / threads, 4};
+    // A guess leaves few outputs, but for the rim with which it is padded.
+    const Value& guess = root_.operand(0);
+    const Size guessed =
+        has_guess() ? product((guess.is("pad") ? guess.operand(0) : guess).shape()) : 0;
+    const double taps = window_taps(root_, root_.operand(has_guess() ? 2 : 1), sizes);
+    const double terms = taps * (outputs - static_cast<double>(guessed.evaluate(sizes)));
+    return {2 * stored_bytes(root_, sizes), 150 * (outputs + terms), 1 + outputs / threads, 4};
   }
 
   void lower(Lowering& lowering) const override {
