@@ -24,7 +24,7 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 # Each folder may use only those before it.
-foreach(folder grammar compiler codegen runtime autotune api cli bench tests)
+foreach(folder grammar compiler codegen runtime autotune api flcc cli bench tests)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

@@ -1,8 +1,19 @@
 # What `cmake --install` makes: a tree that runs wherever it is moved, without the environment.
 
-install(TARGETS autogpu DESTINATION bin)
+install(TARGETS autogpu flcc
+  RUNTIME DESTINATION bin
+  LIBRARY DESTINATION lib
+  FILE_SET HEADERS DESTINATION include)
 install(TARGETS autogpu-worker DESTINATION lib/autogpu)
 install(FILES LICENSE DESTINATION share/doc/autogpu)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(autogpu-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/installed/autogpu-config.cmake "${PROJECT_BINARY_DIR}/autogpu-config-version.cmake"
+  DESTINATION lib/cmake/autogpu)
+
+configure_file(cmake/installed/flcc.pc.in flcc.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/flcc.pc" DESTINATION lib/pkgconfig)
 
 find_program(PATCHELF patchelf REQUIRED)
 # The variable AUTOGPU_CARRY_FROM may name a folder of libraries to prefer to the environment's.
@@ -15,4 +26,5 @@ install(CODE "
     COMMAND \"${PROJECT_SOURCE_DIR}/tools/carry-libraries\" \"\${prefix}/lib/autogpu\"
             \"\$ENV{AUTOGPU_CARRY_FROM}:${CMAKE_LIBRARY_OUTPUT_DIRECTORY}:$<TARGET_FILE_DIR:fmt::fmt>\"
             \"\${prefix}/bin/autogpu\" \"\${prefix}/lib/autogpu/autogpu-worker\"
+            \"\${prefix}/lib/$<TARGET_FILE_NAME:flcc>\"
     COMMAND_ERROR_IS_FATAL ANY)")

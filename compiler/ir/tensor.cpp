@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "compiler/ir/evaluation.hpp"
-#include "compiler/support/error.hpp"
+#include "compiler/support/out_of_memory.hpp"
 #include "compiler/support/parallel.hpp"
 
 namespace autogpu {
@@ -100,8 +100,8 @@ Tensor::Tensor(ElementType type, Extents shape)
   // calloc leaves the pages of a large array untouched until they are used.
   void* memory = std::calloc(std::max<std::int64_t>(count_, 1), bytes_of(type));
   if (memory == nullptr) {
-    throw Error(Fault::device,
-                fmt::format("the host has too little memory for {}{}", name_of(type), shape_));
+    throw OutOfMemory(
+        fmt::format("the host has too little memory for {}{}", name_of(type), shape_));
   }
   bytes_.reset(static_cast<std::byte*>(memory), std::free);
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 
+#include "compiler/support/out_of_memory.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/device.hpp"
@@ -14,8 +15,6 @@ namespace cuda {
 namespace {
 
 using Scope = Context::Scope;
-
-CUdeviceptr address(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
 
 Target describe(CUdevice device) {
   const auto attribute = [&](CUdevice_attribute which) {
@@ -62,9 +61,8 @@ class CudaDevice final : public Device {
     CUdeviceptr start = 0;
     const CUresult result = api->cuMemAlloc(&start, std::max<std::size_t>(bytes, 1));
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-      throw Error(Fault::device,
-                  fmt::format("out of memory on {}: {} bytes are needed, and {} are free", name(),
-                              bytes, free_bytes()));
+      throw OutOfMemory(fmt::format("out of memory on {}: {} bytes are needed, and {} are free",
+                                    name(), bytes, free_bytes()));
     }
     check(result, "allocate GPU memory");
     return {std::bit_cast<void*>(start),

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <bit>
 #include <optional>
 #include <string_view>
 
@@ -34,15 +35,23 @@ struct Driver {
   AUTOGPU_IMPORT(cuInit);
   AUTOGPU_IMPORT(cuLaunchKernel);
   AUTOGPU_IMPORT(cuMemAlloc);
+  AUTOGPU_IMPORT(cuMemAllocHost);
   AUTOGPU_IMPORT(cuMemFree);
+  AUTOGPU_IMPORT(cuMemFreeHost);
   AUTOGPU_IMPORT(cuMemGetInfo);
+  AUTOGPU_IMPORT(cuMemcpyAsync);
   AUTOGPU_IMPORT(cuMemcpyDtoH);
   AUTOGPU_IMPORT(cuMemcpyHtoD);
   AUTOGPU_IMPORT(cuMemsetD8);
   AUTOGPU_IMPORT(cuModuleGetFunction);
   AUTOGPU_IMPORT(cuModuleLoadData);
   AUTOGPU_IMPORT(cuModuleUnload);
+  AUTOGPU_IMPORT(cuPointerGetAttributes);
+  AUTOGPU_IMPORT(cuStreamCreate);
+  AUTOGPU_IMPORT(cuStreamDestroy);
+  AUTOGPU_IMPORT(cuStreamIsCapturing);
   AUTOGPU_IMPORT(cuStreamSynchronize);
+  AUTOGPU_IMPORT(cuStreamWaitEvent);
 };
 
 // Initialised on first use. Throws a device Error if there is no driver or no GPU.
@@ -53,6 +62,8 @@ void check(CUresult result, std::string_view action);
 
 int device_count();
 CUdevice device_numbered(int ordinal);
+
+inline CUdeviceptr address(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
 
 // The calling thread's context if it suits, else the GPU's primary one, which is then retained.
 class Context {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +13,11 @@
 struct CUfunc_st {
   std::string symbol;
   unsigned shared_limit = 48 * 1024;
+};
+struct CUstream_st {};
+struct CUevent_st {
+  CUstream stream = nullptr;
+  std::size_t position = 0;  // how much work the stream had been given
 };
 struct CUmod_st {
   CUfunc_st function;
@@ -41,6 +47,46 @@ CUresult in_context(const Action& action) {
 
 void* host(CUdeviceptr pointer) { return std::bit_cast<void*>(pointer); }
 
+struct Queue {
+  std::vector<std::function<void()>> work;
+  std::size_t done = 0;
+};
+std::map<CUstream, Queue> queues;
+
+void reach(const CUevent_st& event) {
+  Queue& queue = queues[event.stream];
+  while (queue.done < event.position) queue.work[queue.done++]();
+}
+
+CUevent_st end_of(CUstream stream) { return {stream, queues[stream].work.size()}; }
+
+struct Allocation {
+  std::size_t bytes;
+  unsigned type;  // a CUmemorytype
+};
+std::map<CUdeviceptr, Allocation, std::greater<>> allocations;
+
+CUdeviceptr allocate(std::size_t bytes, CUmemorytype type) {
+  const auto start = std::bit_cast<CUdeviceptr>(std::calloc(bytes, 1));
+  allocations[start] = {bytes, type};
+  ++mock.live;
+  return start;
+}
+
+void release(CUdeviceptr start) {
+  allocations.erase(start);
+  std::free(host(start));
+  --mock.live;
+}
+
+// 0 unless all the bytes are in one allocation.
+unsigned type_of(CUdeviceptr start, std::size_t bytes) {
+  const auto below = allocations.lower_bound(start);
+  const bool inside =
+      below != allocations.end() && start + bytes <= below->first + below->second.bytes;
+  return inside ? below->second.type : 0U;
+}
+
 const std::map<CUdevice_attribute, int> h100{
     {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
     {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
@@ -51,6 +97,15 @@ const std::map<CUdevice_attribute, int> h100{
     {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 5120}};
 
 }  // namespace
+
+void autogpu::testing::MockDriver::enqueue(CUstream stream, std::function<void()> work) {
+  queues[stream].work.push_back(std::move(work));
+}
+
+bool autogpu::testing::MockDriver::idle() const {
+  return std::ranges::all_of(
+      queues, [](const auto& entry) { return entry.second.done == entry.second.work.size(); });
+}
 
 void* dlopen(const char* path, int flags) noexcept {
   const auto real = reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"));
@@ -102,26 +157,61 @@ CUresult cuCtxGetDevice(CUdevice* device) {
 CUresult cuCtxSynchronize() {
   return in_context([] {});
 }
-CUresult cuStreamSynchronize(CUstream) {
-  return in_context([] {});
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  return in_context([&] {
+    *stream = new CUstream_st;
+    ++mock.live;
+  });
+}
+CUresult cuStreamDestroy(CUstream stream) {
+  return in_context([&] {
+    delete stream;
+    --mock.live;
+  });
+}
+CUresult cuStreamSynchronize(CUstream stream) {
+  return in_context([&] { reach(end_of(stream)); });
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned) {
+  return in_context([&] { mock.enqueue(stream, [recorded = *event] { reach(recorded); }); });
+}
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  return in_context([&] {
+    const bool active = stream != nullptr && stream == mock.capturing;
+    *status = active ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
 }
 
 CUresult cuMemAlloc(CUdeviceptr* pointer, size_t bytes) {
   if (bytes == 0) return CUDA_ERROR_INVALID_VALUE;
-  if (bytes > 1000) return CUDA_ERROR_OUT_OF_MEMORY;
-  return in_context([&] {
-    *pointer = std::bit_cast<CUdeviceptr>(std::calloc(bytes, 1));
-    ++mock.live;
-  });
+  if (bytes > mock.largest_allocation) return CUDA_ERROR_OUT_OF_MEMORY;
+  return in_context([&] { *pointer = allocate(bytes, CU_MEMORYTYPE_DEVICE); });
 }
 CUresult cuMemFree(CUdeviceptr pointer) {
-  return in_context([&] {
-    std::free(host(pointer));
-    --mock.live;
-  });
+  return in_context([&] { release(pointer); });
+}
+CUresult cuMemAllocHost(void** pointer, size_t bytes) {
+  if (!mock.can_pin) return CUDA_ERROR_OUT_OF_MEMORY;
+  return in_context([&] { *pointer = host(allocate(bytes, CU_MEMORYTYPE_HOST)); });
+}
+CUresult cuMemFreeHost(void* pointer) {
+  return in_context([&] { release(std::bit_cast<CUdeviceptr>(pointer)); });
+}
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void** values,
+                                CUdeviceptr pointer) {
+  if (count != 1 || *which != CU_POINTER_ATTRIBUTE_MEMORY_TYPE) return CUDA_ERROR_INVALID_VALUE;
+  return anywhere([&] { *static_cast<unsigned*>(*values) = type_of(pointer, 1); });
+}
+// Only between pinned and device memory, since a real driver would stage anything else itself.
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  if (type_of(to, bytes) + type_of(from, bytes) != CU_MEMORYTYPE_HOST + CU_MEMORYTYPE_DEVICE)
+    return CUDA_ERROR_INVALID_VALUE;
+  return in_context(
+      [&] { mock.enqueue(stream, [=] { std::memcpy(host(to), host(from), bytes); }); });
 }
 CUresult cuMemGetInfo(size_t* available, size_t* total) {
-  return in_context([&] { *available = *total = 1000; });
+  return in_context([&] { *available = *total = mock.largest_allocation; });
 }
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t bytes) {
   return in_context([&] { std::memcpy(host(to), from, bytes); });
@@ -163,18 +253,21 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned
 
 CUresult cuEventCreate(CUevent* event, unsigned) {
   return in_context([&] {
-    *event = reinterpret_cast<CUevent>(&mock);
+    *event = new CUevent_st;
     ++mock.live;
   });
 }
-CUresult cuEventDestroy(CUevent) {
-  return in_context([] { --mock.live; });
+CUresult cuEventDestroy(CUevent event) {
+  return in_context([&] {
+    delete event;
+    --mock.live;
+  });
 }
-CUresult cuEventRecord(CUevent, CUstream) {
-  return in_context([] {});
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return in_context([&] { *event = end_of(stream); });
 }
-CUresult cuEventSynchronize(CUevent) {
-  return in_context([] {});
+CUresult cuEventSynchronize(CUevent event) {
+  return in_context([&] { reach(*event); });
 }
 CUresult cuEventElapsedTime(float* ms, CUevent, CUevent) {
   return in_context([&] { *ms = 1.5F; });

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,16 @@ struct MockLaunch {
 struct MockDriver {
   std::vector<CUctx_st> primary{{0}, {1}};
   std::vector<CUcontext> stack;  // of current contexts
-  int live = 0;                  // allocations, modules and events
+  int live = 0;                  // allocations, modules, streams and events
   int calls = 0;                 // that need a context
   std::vector<MockLaunch> launches;
+  std::size_t largest_allocation = 1000;  // of device memory
+  bool can_pin = true;
+  CUstream capturing = nullptr;  // if not null
+
+  // Work on a stream runs as late as it may: when the host, or work that is running, waits for it.
+  void enqueue(CUstream stream, std::function<void()> work);
+  [[nodiscard]] bool idle() const;
 };
 
 MockDriver& mock_driver();
