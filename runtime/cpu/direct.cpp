@@ -1,7 +1,9 @@
 // Sliding operators from their definition, a row of outputs at a time.
 #include <algorithm>
+#include <limits>
 
 #include "runtime/cpu/loop.hpp"
+#include "runtime/cpu/templates.hpp"
 
 namespace autogpu::cpu {
 namespace {
@@ -18,18 +20,52 @@ Triple step_for(const Sliding& sliding) {
 }
 
 template <typename T>
-class DirectSum final : public Loop {
+class Direct : public Loop {
  public:
-  explicit DirectSum(const Sliding& sliding)
-      : Loop(sliding), step_(step_for(sliding)), box_(sliding.reach(step_)) {}
+  explicit Direct(const Sliding& own) : Loop(own), step_(step_for(own)), box_(own.reach(step_)) {}
 
-  [[nodiscard]] Cost cost() const override {
+ protected:
+  // In nanoseconds for each output, and for each tap of a vector of them.
+  [[nodiscard]] Cost cost_at(double per_output, double per_tap) const {
     const Triple& outputs = sliding().outputs();
     const auto vectors = static_cast<double>(sliding().items() * outputs[0] * outputs[1] *
                                              pieces(outputs[2], simd_.lanes));
     const auto taps = static_cast<double>(volume(sliding().window()));
-    return {vectors * (0.7 * simd_.lanes + 0.25 * taps), sliding().count_pieces(step_)};
+    return {vectors * (per_output * simd_.lanes + per_tap * taps), sliding().count_pieces(step_)};
   }
+
+  // Calls `loaded(piece, samples)` for each piece that this thread takes, and then
+  // `compute(piece, samples, first, outputs)` for each row, whose windows start at `first`.
+  template <typename Loaded, typename Compute>
+  void for_each_piece(Tasks& tasks, const void* stored, void* result, const Loaded& loaded,
+                      const Compute& compute) const {
+    Buffer<T> samples(box_.size());
+    Buffer<T> spare(step_[2]);
+    while (const auto task = tasks.next()) {
+      const Piece piece = sliding().piece(*task, step_);
+      sliding().load(stored, piece, sliding().reach(piece.extents), box_, samples.data());
+      loaded(piece, samples.data());
+      for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
+        sliding().write_row(static_cast<T*>(result), piece, z, y, spare.data(),
+                            [&](T* row) { compute(piece, samples.data(), box_.row(z, y), row); });
+      });
+    }
+  }
+
+  Simd<T> simd_ = simd<T>();
+  Triple step_;
+  Box box_;
+  std::vector<std::vector<Tap<T>>> taps_;  // of each kernel
+};
+
+template <typename T>
+class DirectSum final : public Direct<T> {
+  using Direct<T>::sliding, Direct<T>::simd_, Direct<T>::step_, Direct<T>::box_, Direct<T>::taps_;
+
+ public:
+  using Direct<T>::Direct;
+
+  [[nodiscard]] Cost cost() const override { return this->cost_at(0.8, 0.28); }
 
   void set_kernels(const void* kernels, Workers& /*workers*/) override {
     taps_.resize(sliding().kernels());
@@ -40,25 +76,59 @@ class DirectSum final : public Loop {
 
   void run(const void* stored, void* result, Workers& workers) const override {
     workers.share(sliding().count_pieces(step_), [&](Tasks& tasks) {
-      Buffer<T> samples(box_.size());
-      Buffer<T> spare(step_[2]);
-      while (const auto task = tasks.next()) {
-        const Piece piece = sliding().piece(*task, step_);
-        sliding().load(stored, piece, sliding().reach(piece.extents), box_, samples.data());
-        for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
-          sliding().write_row(static_cast<T*>(result), piece, z, y, spare.data(), [&](T* row) {
-            simd_.sum_taps(&samples[box_.row(z, y)], taps_[piece.kernel], row, piece.extents[2]);
+      this->for_each_piece(
+          tasks, stored, result, [](const Piece&, const T*) {},
+          [&](const Piece& piece, const T* samples, std::int64_t first, T* row) {
+            simd_.sum_taps(samples + first, taps_[piece.kernel], row, piece.extents[2]);
           });
-        });
-      }
+    });
+  }
+};
+
+template <typename T>
+class DirectLcc final : public Direct<T> {
+  using Direct<T>::sliding, Direct<T>::simd_, Direct<T>::step_, Direct<T>::box_, Direct<T>::taps_;
+
+ public:
+  // Without a guess in T, every output is mended.
+  DirectLcc(const Sliding& own, bool guesses) : Direct<T>(own), guesses_(guesses) {}
+
+  [[nodiscard]] Cost cost() const override {
+    return guesses_ ? this->cost_at(1.2, 0.9) : this->cost_at(5, 2);
+  }
+
+  void set_kernels(const void* templates, Workers& /*workers*/) override {
+    units_ = unit_templates(sliding(), templates, box_);
+    taps_.assign(units_.size(), {});
+    for (std::size_t i = 0; i < units_.size(); ++i) {
+      for (const auto& [offset, weight] : units_[i])
+        taps_[i].push_back({offset, static_cast<T>(weight)});
+    }
+  }
+
+  void run(const void* stored, void* result, Workers& workers) const override {
+    workers.share(sliding().count_pieces(step_), [&](Tasks& tasks) {
+      Mender<T> mender(box_);
+      this->for_each_piece(
+          tasks, stored, result,
+          [&](const Piece& piece, const T* samples) {
+            mender.begin(samples, units_[piece.kernel]);
+          },
+          [&](const Piece& piece, const T* samples, std::int64_t first, T* row) {
+            guess(samples + first, piece, row);
+            mender.mend(first, row, piece.extents[2]);
+          });
     });
   }
 
  private:
-  Simd<T> simd_ = simd<T>();
-  Triple step_;
-  Box box_;
-  std::vector<std::vector<Tap<T>>> taps_;  // of each kernel
+  void guess(const T* samples, const Piece& piece, T* row) const {
+    if (guesses_) return simd_.correlate_taps(samples, taps_[piece.kernel], row, piece.extents[2]);
+    std::fill_n(row, piece.extents[2], std::numeric_limits<T>::quiet_NaN());
+  }
+
+  bool guesses_;
+  std::vector<std::vector<Tap<double>>> units_;
 };
 
 }  // namespace
@@ -68,6 +138,15 @@ std::unique_ptr<Loop> direct_sum(const Value& value, const Bindings& sizes) {
   const auto sliding =
       Sliding::of(value, value.operand(0), value.operand(1), Sliding::Axes::widened, sizes);
   return sliding ? make_loop<DirectSum>(value, *sliding) : nullptr;
+}
+
+std::unique_ptr<Loop> direct_lcc(const Value& value, const Bindings& sizes) {
+  const bool guesses = value.is("mend_lcc") && value.operand(0).is("shifted_lcc");
+  const int x = guesses ? 1 : 0;
+  if (!(guesses || value.is("lcc")) || value.operands().size() != x + 2) return nullptr;
+  const auto sliding =
+      Sliding::of(value, value.operand(x), value.operand(x + 1), Sliding::Axes::widened, sizes);
+  return sliding ? make_loop<DirectLcc>(value, *sliding, guesses) : nullptr;
 }
 
 }  // namespace autogpu::cpu

@@ -36,7 +36,9 @@ class Loop {
 
 // Each gives null unless the value has its form.
 std::unique_ptr<Loop> direct_sum(const Value& value, const Bindings& sizes);
+std::unique_ptr<Loop> direct_lcc(const Value& value, const Bindings& sizes);
 std::unique_ptr<Loop> tiled_sum(const Value& value, const Bindings& sizes);
+std::unique_ptr<Loop> tiled_lcc(const Value& value, const Bindings& sizes);
 
 // Makes the loop for the value's type.
 template <template <typename> class Kind, typename... Arguments>

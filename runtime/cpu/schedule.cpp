@@ -11,7 +11,7 @@ namespace autogpu::cpu {
 namespace {
 
 Step step_for(const Value& value, const Bindings& sizes) {
-  for (const auto match : {direct_sum, tiled_sum}) {
+  for (const auto match : {direct_sum, direct_lcc, tiled_sum, tiled_lcc}) {
     if (std::unique_ptr<Loop> loop = match(value, sizes)) {
       return {value, {loop->sliding().stored(), loop->sliding().kernel()}, std::move(loop)};
     }

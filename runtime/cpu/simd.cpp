@@ -16,6 +16,7 @@
 #include <numbers>
 #include <optional>
 #include <stdexcept>
+#include <type_traits>
 #include <vector>
 
 #include "runtime/cpu/cpu.hpp"
@@ -35,11 +36,13 @@ namespace autogpu::cpu::HWY_NAMESPACE {
 #include "runtime/cpu/simd/vectors.hpp"
 // These build on it.
 #include "runtime/cpu/simd/fourier.hpp"
+#include "runtime/cpu/simd/statistics.hpp"
 #include "runtime/cpu/simd/sums.hpp"
 
 template <typename T>
 void list_loops(Simd<T>& loops) {
-  loops = {lanes_of<T>, sum_taps<T>, peak<T>, tile_filter<T>};
+  loops = {lanes_of<T>,       sum_taps<T>, peak<T>,    tile_filter<T>,
+           correlate_taps<T>, centre<T>,   spreads<T>, normalise<T>};
 }
 
 std::int64_t target() { return HWY_TARGET; }

@@ -31,6 +31,13 @@ class TileFilter {
   virtual void filter(T* tiles, int count, const T* response, std::int64_t columns) const = 0;
 };
 
+struct SpreadTask {
+  Box box;
+  Triple window;
+  Triple outputs;
+  double tolerance;  // of a spread's relative error
+};
+
 template <typename T>
 struct Simd {
   int lanes = 0;
@@ -42,6 +49,19 @@ struct Simd {
   // The last `rank` extents of the tile are powers of two, and the last is at least 2 * most_lanes
   // for rank 1, or else most_lanes.
   std::unique_ptr<const TileFilter<T>> (*tile_filter)(const Box& tile, int rank);
+
+  // The correlation coefficient of a unit template with each window: 0 if that is flat, and NaN if
+  // its squares leave the range of T.
+  void (*correlate_taps)(const T* x, std::span<const Tap<T>> unit, T* out, std::int64_t count);
+  // Subtracts a tile's mean, and gives the root mean square of what is left. `out` may be `tile`.
+  double (*centre)(const T* tile, const Box& box, T* out);
+  // Puts the spread of each window, the sum of (x - mean)^2, at its place in the box that starts
+  // `work`. It is NaN if it may be off by more than the tolerance.
+  void (*spreads)(const T* tile, const SpreadTask& task, Buffer<double>& work);
+  // Divides by the roots of the spreads, in place and in whole vectors. Gives how many results are
+  // NaN, as they are where a root is above 0 but under the least.
+  std::int64_t (*normalise)(T* numerators, const double* spreads, T least_deviation,
+                            std::int64_t count);
 };
 
 // For the best instruction set that this processor has.

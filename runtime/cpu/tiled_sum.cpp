@@ -1,7 +1,6 @@
 // mend(stitch(unspectrum(...)), x, k): overlap-save, a tile at a time. However many passes the
 // rule cut the transform into, the cpu does it whole, and makes the response in its own order.
 #include <algorithm>
-#include <limits>
 
 #include "runtime/cpu/tiling.hpp"
 
@@ -18,7 +17,7 @@ class TiledSum final : public Loop {
         stacks_(sliding(), tiling, simd_.lanes),
         strict_(strict) {}
 
-  [[nodiscard]] Cost cost() const override { return stacks_.cost(strict_ ? 1.5 : 0.5); }
+  [[nodiscard]] Cost cost() const override { return stacks_.cost(strict_ ? 2 : 0.8); }
 
   void set_kernels(const void* kernels, Workers& workers) override {
     if (!responses_) responses_.emplace(tiling_, sliding().kernels());
@@ -56,11 +55,11 @@ class TiledSum final : public Loop {
       verdicts.push_back(inspect(tile));
       tile += box_.size();
     }
-    responses_->filter(tiles, pieces);
+    responses_->filter(tiles, pieces, pieces[0].extents[2]);
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       T* const tile = tiles + i * box_.size();
-      mend(stored, pieces[i], verdicts[i], tile);
-      store(tile, pieces[i], result);
+      mend(stored, pieces[i], verdicts[i].loud, tile);
+      store_tile(sliding(), pieces[i], box_, verdicts[i].spoilt, tile, result);
     }
   }
 
@@ -81,8 +80,9 @@ class TiledSum final : public Loop {
     return verdicts;
   }
 
-  // Outputs that are not finite for no such reason, as after an overflow, are redone too.
-  void mend(const void* stored, const Piece& piece, const Verdicts& verdicts, T* tile) const {
+  // Redoes the stretches with a window that is not loud, and the rows in which something
+  // overflowed.
+  void mend(const void* stored, const Piece& piece, const Marks& loud, T* tile) const {
     constexpr std::int64_t stretch = 64;
     Buffer<T> samples;
     for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
@@ -91,26 +91,13 @@ class TiledSum final : public Loop {
       const bool is_finite = !std::isnan(simd_.peak(tile + begin, end - begin));
       for (std::int64_t at = begin; (strict_ || !is_finite) && at < end; at += stretch) {
         const std::int64_t count = std::min(stretch, end - at);
-        if (is_finite && std::count(&verdicts.loud[at], &verdicts.loud[at + count], 0) == 0)
-          continue;
+        if (is_finite && std::count(&loud[at], &loud[at + count], 0) == 0) continue;
         if (samples.empty()) {
           samples.resize(box_.size());
           sliding().load(stored, piece, box_.extents, box_, samples.data());
         }
         simd_.sum_taps(&samples[at], taps_[piece.kernel], tile + at, count);
       }
-      for (std::int64_t at = begin; !verdicts.spoilt.empty() && at < end; ++at) {
-        if (verdicts.spoilt[at]) tile[at] = std::numeric_limits<T>::quiet_NaN();
-      }
-    });
-  }
-
-  void store(T* tile, const Piece& piece, T* result) const {
-    for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
-      T* const computed = tile + box_.row(z, y);
-      sliding().write_row(result, piece, z, y, computed, [&](T* row) {
-        if (row != computed) std::copy_n(computed, piece.extents[2], row);
-      });
     });
   }
 

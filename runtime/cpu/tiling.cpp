@@ -35,9 +35,9 @@ void Responses<T>::set(std::int64_t kernel, std::span<const Tap<double>> taps) {
 }
 
 template <typename T>
-void Responses<T>::filter(T* tiles, std::span<const Piece> pieces) const {
+void Responses<T>::filter(T* tiles, std::span<const Piece> pieces, std::int64_t columns) const {
   filter_->filter(tiles, static_cast<int>(pieces.size()), responses_[pieces[0].kernel].data(),
-                  pieces[0].extents[2]);
+                  columns);
 }
 
 template class Responses<float>;
@@ -78,7 +78,7 @@ Cost Stacks::cost(double per_sample) const {
   const double longest = static_cast<double>(*std::ranges::max_element(tile));
   const double spilling = 1 + 0.1 * std::max(0.0, std::log2(longest / 256)) +
                           0.1 * std::max(0.0, std::log2(samples / 32768));
-  const double transforms = (4 + 0.6 * std::log2(samples)) / lanes_ * idling * spilling;
+  const double transforms = (16 + 0.3 * std::log2(samples)) / lanes_ * idling * spilling;
   const double responses = sliding_->kernel().phase() == Phase::call
                                ? static_cast<double>(sliding_->kernels()) * samples * 5
                                : 0;

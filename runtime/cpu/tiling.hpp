@@ -1,8 +1,10 @@
 // What the overlap-save loops share.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,8 +31,8 @@ class Responses {
   // Threads may set different kernels at once.
   void set(std::int64_t kernel, std::span<const Tap<double>> taps);
 
-  // In place, on the pieces' consecutive tiles.
-  void filter(T* tiles, std::span<const Piece> pieces) const;
+  // As TileFilter::filter, for the pieces' tiles, which share a kernel.
+  void filter(T* tiles, std::span<const Piece> pieces, std::int64_t columns) const;
 
  private:
   Box box_;
@@ -85,6 +87,21 @@ Marks take_out_gaps(T* samples, const Box& box, const Triple& window) {
     }
   });
   return windows_holding(gaps, box, window);
+}
+
+// Writes the piece's outputs from its tile, but NaN for the windows that `spoilt` flags, if any.
+template <typename T>
+void store_tile(const Sliding& sliding, const Piece& piece, const Box& box, const Marks& spoilt,
+                T* tile, T* result) {
+  for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
+    T* const computed = tile + box.row(z, y);
+    for (std::int64_t x = 0; !spoilt.empty() && x < piece.extents[2]; ++x) {
+      if (spoilt[box.row(z, y) + x]) computed[x] = std::numeric_limits<T>::quiet_NaN();
+    }
+    sliding.write_row(result, piece, z, y, computed, [&](T* row) {
+      if (row != computed) std::copy_n(computed, piece.extents[2], row);
+    });
+  });
 }
 
 }  // namespace autogpu::cpu

@@ -75,6 +75,48 @@ TEST_CASE("every variant of a sliding product is within the bound") {
   });
 }
 
+TEST_CASE("every variant of lcc is within the bound") {
+  check_cases({
+      {"f32[7, 8]", "f32[7, 8]", "lcc(x, k)"},
+      {"f32[71, 140]", "f32[3, 5]", "lcc(x, k)"},
+      {"f32[75, 63]", "f32[19, 22]", "lcc(x, k)"},
+      {"f64[37, 45]", "f64[4, 3]", "lcc(x, k, mode=same, border=zero)"},
+      {"f32[4500]", "f32[150]", "lcc(x, k)"},
+      {"i32[2, 2100]", "i32[2, 6]", "lcc(x, k, axes=1)"},
+      {"f32[13, 18, 37]", "f32[4, 3, 2]", "lcc(x, k)"},
+      {"u8[25, 31, 3]", "u8[1, 5]", "lcc(x, k, axes=[0, 1], mode=full, border=symmetric)"},
+      {"u16[40, 33]", "f32[2, 3, 1]", "lcc(x, k, axes=[0, 1])"},
+      {"f32[20, 33]", "f32[3, 4]", "lcc(x, k, mode=same)"},
+      {"f32[2, 300]", "f32[1]", "lcc(x, x[:, 9:20] * k, axes=1)"},
+  });
+}
+
+TEST_CASE("lcc is right at the ends of a type's range, and for templates that say nothing") {
+  const auto shaped = [](ElementType type, const Extents& shape, const auto& shaping) {
+    Tensor data = make_data(DataPattern::noise, type, shape, 5);
+    for (std::int64_t i = 0; i < data.count(); ++i) data.set(i, shaping(data.get(i).real(), i));
+    return data;
+  };
+  for (const ElementType type : {ElementType::f32, ElementType::f64}) {
+    const bool is_single = type == ElementType::f32;
+    const double subnormal = is_single ? 1e-43 : 1e-321;
+    const double ulp = is_single ? 0x1p-23 : 0x1p-52;
+    const std::string name(name_of(type));
+    const Program program = Case{name + "[30, 50]", name + "[4, 5]", "lcc(x, k)"}.program();
+    const auto check = [&](const char* array, const Extents& shape, const auto& shaping) {
+      check_variants(program, {{"x", noise({30, 50})}, {array, shaped(type, shape, shaping)}});
+    };
+    const auto check_image = [&](const auto& shaping) {
+      check_variants(program, {{"x", shaped(type, {30, 50}, shaping)}});
+    };
+    check_image([&](double n, auto i) { return i < 500 ? 0 : i < 1000 ? n * subnormal : n; });
+    check_image([&](double n, auto) { return n > 0.9 ? 1 + ulp : 1; });
+    check_image([](double n, auto i) { return i == 700 ? 1e30 : n; });
+    check("k", {4, 5}, [](double, auto) { return 7.0; });
+    check("k", {4, 5}, [](double n, auto i) { return i == 3 ? HUGE_VAL : n; });
+  }
+}
+
 TEST_CASE("strict bounds hold in every variant") {
   check_cases({{"f32[9001]", "f32[17]", "conv(x, k)"},
                {"f32[70, 93]", "f32[5, 8]", "conv(x, k, border=nearest)"},
@@ -89,8 +131,9 @@ TEST_CASE("each instruction set of this processor gives right results") {
     INFO(std::string(hwy::TargetName(target)));
     hwy::SetSupportedTargetsForTest(target);
     CHECK(cpu::version().ends_with(hwy::TargetName(target)));
-    check_cases(
-        {{"f32[35, 149]", "f32[3, 2]", "conv(x, k)"}, {"f64[5003]", "f64[130]", "conv(x, k)"}});
+    check_cases({{"f32[35, 149]", "f32[3, 2]", "conv(x, k)"},
+                 {"f64[5003]", "f64[130]", "conv(x, k)"},
+                 {"f32[21, 67]", "f32[3, 4]", "lcc(x, k)"}});
   }
   hwy::SetSupportedTargetsForTest(0);
 }
@@ -109,11 +152,10 @@ TEST_CASE("what no loop matches goes to the evaluator, between the loops") {
 }
 
 TEST_CASE("a loop takes in the padding, the conversion and the whole of a transform") {
-  const Program program = Case{"u8[H, W]", "f32[15, 15]", "conv(x, k, border=wrap)"}.program();
   const Bindings sizes{{"H", 300}, {"W", 200}};
-  for (const bool strict : {false, true}) {
-    for (const Variant& variant :
-         cpu::list_variants(find_regions(program).at(0), sizes, {.strict = strict})) {
+  for (const char* call : {"conv(x, k, border=wrap)", "lcc(x, k, mode=same, border=wrap)"}) {
+    const Value region = find_regions(Case{"u8[H, W]", "f32[15, 15]", call}.program()).at(0);
+    for (const Variant& variant : cpu::list_variants(region, sizes, {.strict = true})) {
       INFO(to_text(variant.algorithm.derivation));
       const std::vector<cpu::Step> steps = cpu::schedule({variant.algorithm.result}, {}, sizes);
       CHECK(steps.size() == (variant.algorithm.guard ? 2 : 1));

@@ -5,6 +5,18 @@
 // a complex one, twisted by a quarter turn. An inverse transform is a forward one with the two
 // parts swapped before and after.
 
+// pocketfft would allocate its second array in each transform, which costs as much as a short one.
+inline thread_local void* second_array = nullptr;
+
+template <typename Lanes>
+  requires(!std::is_floating_point_v<Lanes>)
+class pocketfft::detail::arr<pocketfft::detail::cmplx<Lanes>> {
+ public:
+  explicit arr(std::size_t /*length*/) {}
+  cmplx<Lanes>* data() { return static_cast<cmplx<Lanes>*>(second_array); }
+  cmplx<Lanes>& operator[](std::size_t i) { return data()[i]; }
+};
+
 // pocketfft needs the operators of the compiler's own vectors.
 template <typename T>
 struct BuiltinVector {
@@ -26,7 +38,7 @@ class Fourier final : public TileFilter<T> {
   }
 
   void transform(T* tile) const override {
-    Line line(longest());
+    Line line(2 * longest());
     forward_columns(tile, line);
     for (std::int64_t row = 0; row < rows(1); row += lanes_of<T>) {
       T* const real = tile + row * tile_.pitch;
@@ -53,7 +65,7 @@ class Fourier final : public TileFilter<T> {
   }
 
   void filter(T* tiles, int count, const T* response, std::int64_t columns) const override {
-    Line line(longest());
+    Line line(2 * longest());
     forward_columns(tiles, line);
     for (std::int64_t row = 0; row < rows(count); row += lanes_of<T>) {
       filter_rows(tiles + row * tile_.pitch, std::min(lanes_of<T>, rows(count) - row),
@@ -75,6 +87,11 @@ class Fourier final : public TileFilter<T> {
 
   static HWY_INLINE Lanes& lanes_at(T* aligned) { return *reinterpret_cast<Lanes*>(aligned); }
 
+  void transform_line(int axis, Line& line) const {
+    second_array = &line[extents_[axis]];
+    plans_[axis]->exec(line.data(), 1, /*fwd=*/true);
+  }
+
   void forward_columns(T* tile, Line& line) const {
     for (int axis = first_axis_; axis < 2; ++axis) {
       along_columns</*inverse=*/false>(axis, tile, tile + imaginary_, extents_[2], line);
@@ -95,7 +112,7 @@ class Fourier final : public TileFilter<T> {
           const Point point(lanes_at(real + at), lanes_at(imaginary + at));
           points[i] = twists && !inverse ? point * twist_[i] : point;
         }
-        plans_[axis]->exec(points, 1, true);
+        transform_line(axis, line);
         for (std::int64_t i = 0, at = column; i < length; ++i, at += stride) {
           const Point point = twists && inverse ? points[i] * twist_[i] : points[i];
           lanes_at(real + at) = point.r;
@@ -113,7 +130,7 @@ class Fourier final : public TileFilter<T> {
     transpose(real + imaginary_, tile_.pitch, parts + lanes_of<T>, 2 * lanes_of<T>, count,
               extents_[2]);
     if (is_line()) twist(line);
-    plans_[2]->exec(line.data(), 1, true);
+    transform_line(2, line);
   }
 
   void filter_rows(T* real, std::int64_t count, const T* response, Line& line) const {
@@ -123,7 +140,7 @@ class Fourier final : public TileFilter<T> {
     } else {
       multiply_and_swap(line, reinterpret_cast<const Point*>(response));
     }
-    plans_[2]->exec(line.data(), 1, true);
+    transform_line(2, line);
     if (is_line()) twist(line);
     from_line(line, real + imaginary_, real, count);
   }

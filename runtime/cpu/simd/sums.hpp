@@ -4,20 +4,15 @@
 inline constexpr std::size_t longest_run = 128;
 
 template <typename T, int vectors>
-using Patch = std::array<Vector<T>, vectors>;
-
-template <typename T, int vectors>
 HWY_INLINE Patch<T, vectors> sum_run(const T* x, std::span<const Tap<T>> taps) {
   Patch<T, vectors> sums;
-#pragma GCC unroll 8
-  for (int i = 0; i < vectors; ++i) sums[i] = splat(T{0});
+  for_each_of<vectors>([&](int i) HWY_ATTR { sums[i] = splat(T{0}); });
   for (const Tap<T>& tap : taps) {
     const Vector<T> weight = splat(tap.weight);
     const T* const samples = x + tap.offset;
-#pragma GCC unroll 8
-    for (int i = 0; i < vectors; ++i) {
+    for_each_of<vectors>([&](int i) HWY_ATTR {
       sums[i] = hn::MulAdd(load(samples + i * lanes_of<T>), weight, sums[i]);
-    }
+    });
   }
   return sums;
 }
@@ -31,13 +26,12 @@ HWY_NOINLINE void sum_runs(const T* x, std::span<const Tap<T>> taps, T* out, std
   for (std::size_t first = 0; first < taps.size(); first += longest_run) {
     const auto run =
         sum_run<T, vectors>(x, taps.subspan(first, std::min(longest_run, taps.size() - first)));
-#pragma GCC unroll 8
-    for (int i = 0; i < vectors; ++i) {
+    for_each_of<vectors>([&](int i) HWY_ATTR {
       const Vector<T> term = run[i] - excess[i];
       const Vector<T> total = totals[i] + term;
       excess[i] = hn::IfThenElseZero(hn::IsFinite(total), (total - totals[i]) - term);
       totals[i] = total;
-    }
+    });
   }
   for (int i = 0; i < vectors; ++i) store(totals[i], Tag<T>(), out + i * lanes_of<T>, room);
 }
@@ -46,8 +40,8 @@ template <typename T, int vectors>
 HWY_INLINE void sum_patch(const T* x, std::span<const Tap<T>> taps, T* out, std::int64_t room) {
   if (taps.size() > longest_run) return sum_runs<T, vectors>(x, taps, out, room);
   const auto sums = sum_run<T, vectors>(x, taps);
-#pragma GCC unroll 8
-  for (int i = 0; i < vectors; ++i) store(sums[i], Tag<T>(), out + i * lanes_of<T>, room);
+  for_each_of<vectors>([&](int i)
+                           HWY_ATTR { store(sums[i], Tag<T>(), out + i * lanes_of<T>, room); });
 }
 
 template <typename T>

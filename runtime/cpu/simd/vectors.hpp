@@ -20,6 +20,16 @@ HWY_INLINE Vector<T> splat(T number) {
   return hn::Set(Tag<T>(), number);
 }
 
+template <typename T, int vectors>
+using Patch = std::array<Vector<T>, vectors>;
+
+// Unrolled, so that a patch stays in registers.
+template <int count, typename Visitor>
+HWY_INLINE void for_each_of(const Visitor& visit) {
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) visit(i);
+}
+
 // Stores no more than `room` elements.
 template <class D>
 HWY_INLINE void store(hn::Vec<D> vector, D tag, hn::TFromD<D>* out, std::int64_t room) {
