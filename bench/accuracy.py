@@ -124,7 +124,8 @@ class Run:
 
 def autogpu_runs(batch: Batch, devices: list[str]) -> Iterator[Run]:
     for device in devices:
-        variants = command.variants(PROGRAM, batch.arrays) if device == devices[0] else (None,)
+        is_first = device == devices[0]
+        variants = command.variants(PROGRAM, batch.arrays, device) if is_first else (None,)
         for variant in variants:
             scores = functools.partial(command.run, PROGRAM, batch.arrays, device, variant)
             yield Run(f"autogpu {device}", batch, scores, variant)

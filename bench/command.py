@@ -38,6 +38,7 @@ def run(source: str, arrays: dict[str, Array], device: str, variant: str | None 
     return output
 
 
-def variants(source: str, arrays: dict[str, Array]) -> list[str]:
+def variants(source: str, arrays: dict[str, Array], device: str) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="autogpu-bench-") as folder:
-        return [variant["id"] for variant in invoke(Path(folder), "variants", source, arrays)]
+        listed = invoke(Path(folder), "variants", source, arrays, "--device", device)
+    return [variant["id"] for variant in listed]
