@@ -36,12 +36,12 @@ def test_results_are_checked_and_merged(flags):
 
 
 @pytest.mark.usefixtures("autogpu")
-def test_every_variant_is_judged_on_hard_images():
-    line = "--devices cpu --libraries --size 140 --windows 4 --output errors.json --images ramp"
-    assert run_script("accuracy.py", line, "flat areas") == 0
+def test_the_accuracy_benchmark_agrees_with_the_reference():
+    line = "--devices reference --libraries --size 140 --windows 4 --output errors.json --images"
+    assert run_script("accuracy.py", line, "ramp", "flat areas") == 0
     runs = json.loads(Path("errors.json").read_text())["runs"]
     assert len(runs) > 1
-    assert all(0 < run["errors"]["flat areas"] <= 1e-4 for run in runs)
+    assert all(0 < run["errors"]["flat areas"] < 1e-7 for run in runs)
 
 
 @pytest.mark.usefixtures("autogpu")
