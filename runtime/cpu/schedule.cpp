@@ -28,7 +28,7 @@ double evaluator_rate(const Value& value, const Bindings& sizes) {
   for (const int axis : value.integers("axes")) {
     taps *= static_cast<double>(value.operand(1).shape()[axis].evaluate(sizes));
   }
-  return pass + 2 * taps;
+  return pass + (value.is("lcc") ? 15 : 2) * taps;
 }
 
 Cost cost_of(const Step& step, const Bindings& sizes) {

@@ -40,15 +40,6 @@ std::vector<int> widened(std::vector<int> axes, const Extents& result, const Ext
   return axes;
 }
 
-// Loads can pad only along the axes of the loops.
-Source source_for(const Value& x, const std::vector<int>& axes) {
-  Source source = source_of(x);
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (source.pads(axis) && std::ranges::count(axes, axis) == 0) return source_without_padding(x);
-  }
-  return source;
-}
-
 }  // namespace
 
 std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const Value& k, Axes axes,
@@ -57,7 +48,7 @@ std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const V
   const Extents kernel = evaluate(k.shape(), sizes);
   std::vector<int> looped = product.integers("axes");
   if (axes == Axes::widened) looped = widened(looped, result, kernel);
-  const Source source = source_for(x, looped);
+  const Source source = source_of_tiles(x, looped);
   if (looped.size() > 3 || is_complex(x.element()) || is_complex(source.stored.element())) {
     return std::nullopt;
   }

@@ -1,9 +1,10 @@
-// mend_lcc of the stages of lcc_tiles, a tile at a time. The second stage keeps the first's tile,
-// since a core has room for it in f64 too.
+// mend_lcc of a guess from transforms, without weights, a tile at a time. The f64 stage keeps the
+// f32 stage's tile, since a core has room for it, and is also all that a multi-pass form needs.
 #include <algorithm>
 #include <limits>
 #include <type_traits>
 
+#include "compiler/ir/traverse.hpp"
 #include "runtime/cpu/templates.hpp"
 #include "runtime/cpu/tiling.hpp"
 
@@ -16,7 +17,7 @@ double numerator_error(float peak, double rms, double taps, double /*samples*/) 
   return 0x1p-24 * ((32 + 7 * std::sqrt(taps)) * rms + 16 * peak) + 0x1p-64;
 }
 double numerator_error(double /*peak*/, double rms, double taps, double samples) {
-  return 200 * 0x1p-53 * rms * std::sqrt(samples * taps) + 0x1p-480;
+  return 20 * std::log2(samples) * 0x1p-53 * rms * std::sqrt(samples * taps) + 0x1p-480;
 }
 
 // Whether samples that differ could do so by too little to square in f64.
@@ -30,27 +31,28 @@ bool has_tiny_samples(std::span<const T> samples) {
 template <typename T>
 class TiledLcc final : public Loop {
  public:
-  TiledLcc(const Sliding& own, const Tiling& tiling, double tolerance)
+  // Unless it `guesses` in T, it starts with the second stage.
+  TiledLcc(const Sliding& own, const Tiling& tiling, bool guesses)
       : Loop(own),
         tiling_(tiling),
         box_(tiling.box),
         stacks_(sliding(), tiling, simd_.lanes),
-        tolerance_(tolerance) {}
+        guesses_(guesses) {}
 
   [[nodiscard]] Cost cost() const override {
     const double useful = static_cast<double>(tiling_.step[0] * tiling_.step[1]) /
                           static_cast<double>(box_.extents[0] * box_.extents[1]);
     const double spilling = 1 + static_cast<double>(volume(box_.extents)) / 131072;
-    return stacks_.cost(1.5 + (tiling_.rank == 1 ? 5 : 3) * useful * spilling);
+    return stacks_.cost((guesses_ ? 1.5 : 8) + (tiling_.rank == 1 ? 5 : 3) * useful * spilling);
   }
 
   void set_kernels(const void* templates, Workers& workers) override {
     units_ = unit_templates(sliding(), templates, box_);
-    if (!first_) first_.emplace(tiling_, sliding().kernels());
+    if (!first_ && guesses_) first_.emplace(tiling_, sliding().kernels());
     if (!second_ && has_second_stage) second_.emplace(tiling_, sliding().kernels());
     workers.share(sliding().kernels(), [&](Tasks& tasks) {
       while (const auto kernel = tasks.next()) {
-        first_->set(*kernel, units_[*kernel]);
+        if (first_) first_->set(*kernel, units_[*kernel]);
         if (second_) second_->set(*kernel, units_[*kernel]);
       }
     });
@@ -68,6 +70,7 @@ class TiledLcc final : public Loop {
 
  private:
   static constexpr bool has_second_stage = std::is_same_v<T, float>;
+  static constexpr double tolerance = has_second_stage ? 1e-4 : 1e-8;
 
   struct Scratch {
     Buffer<T> samples;
@@ -89,7 +92,7 @@ class TiledLcc final : public Loop {
       }
       rms[i] = simd_.centre(samples, box_, &scratch.tiles[i * box_.size()]);
     }
-    first_->filter(scratch.tiles.data(), pieces, box_.extents[2]);
+    if (first_) first_->filter(scratch.tiles.data(), pieces, box_.extents[2]);
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       T* const tile = &scratch.tiles[i * box_.size()];
       finish(pieces[i], &scratch.samples[i * box_.size()], rms[i], tile, scratch);
@@ -99,16 +102,17 @@ class TiledLcc final : public Loop {
 
   // Turns the tile's numerators into coefficients.
   void finish(const Piece& piece, const T* samples, double rms, T* tile, Scratch& scratch) const {
-    simd_.spreads(samples, {box_, sliding().window(), piece.extents, tolerance_}, scratch.spreads);
+    simd_.spreads(samples, {box_, sliding().window(), piece.extents, tolerance}, scratch.spreads);
     if (has_tiny_samples<T>({samples, samples + box_.size()})) {
       std::ranges::fill(scratch.spreads, std::numeric_limits<double>::quiet_NaN());
     }
-    const std::int64_t doubts = normalise(simd_, piece, scratch.spreads.data(), rms, tile);
+    const std::int64_t doubts =
+        first_ ? normalise(simd_, piece, scratch.spreads.data(), rms, tile) : volume(piece.extents);
     if (doubts == 0) return;
 
     scratch.mender.begin(samples, units_[piece.kernel]);
     // A tile in f64 takes about as long as 8 taps for each of its samples.
-    if (second_ && doubts * volume(sliding().window()) > 8 * box_.size()) {
+    if (second_ && (!first_ || doubts * volume(sliding().window()) > 8 * box_.size())) {
       Buffer<double>& wide = scratch.wide_tile;
       wide.resize(box_.size());
       rms = wide_simd_.centre(scratch.mender.widened(), box_, wide.data());
@@ -131,7 +135,7 @@ class TiledLcc final : public Loop {
     std::int64_t doubts = 0;
     for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
       doubts += loops.normalise(tile + box_.row(z, y), spreads + box_.row(z, y),
-                                static_cast<Number>(error / tolerance_), piece.extents[2]);
+                                static_cast<Number>(error / tolerance), piece.extents[2]);
     });
     return doubts;
   }
@@ -141,7 +145,7 @@ class TiledLcc final : public Loop {
   Tiling tiling_;
   Box box_;
   Stacks stacks_;
-  double tolerance_;
+  bool guesses_;
   std::vector<std::vector<Tap<double>>> units_;
   std::optional<Responses<T>> first_;
   std::optional<Responses<double>> second_;
@@ -151,14 +155,16 @@ class TiledLcc final : public Loop {
 
 std::unique_ptr<Loop> tiled_lcc(const Value& value, const Bindings& sizes) {
   if (!value.is("mend_lcc") || value.operands().size() != 3) return nullptr;
+  const Value& x = value.operand(1);
   const Value& guess = value.operand(0);
   const Value& stage = guess.is("fallback") ? guess.operand(0) : guess;
-  if (!stage.is("coefficients")) return nullptr;
-  const auto tiling = Tiling::of(stage.operand(0), sizes);
-  const auto sliding =
-      Sliding::of(value, value.operand(1), value.operand(2), Sliding::Axes::sliding, sizes);
-  const double tolerance = std::pow(10, -stage.integer("digits"));
-  return tiling && sliding ? make_loop<TiledLcc>(value, *sliding, *tiling, tolerance) : nullptr;
+  std::optional<Tiling> tiling;
+  for (const Value& part : topological_order({stage}, {x, value.operand(2)})) {
+    if (const auto found = Tiling::of(part, sizes)) tiling = found;
+  }
+  const auto sliding = Sliding::of(value, x, value.operand(2), Sliding::Axes::sliding, sizes);
+  const bool guesses = stage.is("coefficients") || x.element() == ElementType::f64;
+  return tiling && sliding ? make_loop<TiledLcc>(value, *sliding, *tiling, guesses) : nullptr;
 }
 
 }  // namespace autogpu::cpu

@@ -87,6 +87,8 @@ TEST_CASE("every variant of lcc is within the bound") {
       {"u8[25, 31, 3]", "u8[1, 5]", "lcc(x, k, axes=[0, 1], mode=full, border=symmetric)"},
       {"u16[40, 33]", "f32[2, 3, 1]", "lcc(x, k, axes=[0, 1])"},
       {"f32[20, 33]", "f32[3, 4]", "lcc(x, k, mode=same)"},
+      {"f32[20, 33]", "f32[3, 4]", "lcc(x, k, mask=abs(k))"},
+      {"f64[700]", "f64[257]", "lcc(x, k)"},
       {"f32[2, 300]", "f32[1]", "lcc(x, x[:, 9:20] * k, axes=1)"},
   });
 }
@@ -154,7 +156,7 @@ TEST_CASE("what no loop matches goes to the evaluator, between the loops") {
 TEST_CASE("a loop takes in the padding, the conversion and the whole of a transform") {
   const Bindings sizes{{"H", 300}, {"W", 200}};
   for (const char* call : {"conv(x, k, border=wrap)", "lcc(x, k, mode=same, border=wrap)"}) {
-    const Value region = find_regions(Case{"u8[H, W]", "f32[15, 15]", call}.program()).at(0);
+    const Value region = find_regions(Case{"u8[H, W]", "f32[17, 16]", call}.program()).at(0);
     for (const Variant& variant : cpu::list_variants(region, sizes, {.strict = true})) {
       INFO(to_text(variant.algorithm.derivation));
       const std::vector<cpu::Step> steps = cpu::schedule({variant.algorithm.result}, {}, sizes);
