@@ -192,6 +192,9 @@ std::optional<Recipe> tile_for(const Program& program, const Value& region, std:
     Bindings window;
     for (const std::string& name : window_symbols(region)) window[name] = extent;
     const Bindings sizes = sample_sizes(program, region, window, typical_count);
+    const Extents result = evaluate(region.shape(), sizes);
+    // A fixed extent of the data may be less than the window's.
+    if (*std::min_element(result.begin(), result.end()) < 1) continue;
     for (const Variant& variant : list_variants(region, sizes, options)) {
       const Derivation& steps = variant.algorithm.derivation;
       if (!steps.empty() && steps.front().rule == rule) return Recipe{steps};

@@ -23,13 +23,6 @@ bool may_apply(const Plan& plan, const Alternative& alternative, const Bindings&
          shared_bytes_needed(plan, alternative) <= target.shared_bytes;
 }
 
-// The probe's kernels are compiled apart from the rest, which a false guard makes needless.
-std::array<std::set<int>, 2> modules_of(const Alternative& alternative) {
-  std::set<int> rest = kernels_launched(alternative.setup);
-  rest.merge(kernels_launched(alternative.run));
-  return {kernels_launched(alternative.probe), rest};
-}
-
 // Launches with their arguments worked out, and all that they point to. Moving it moves none of
 // that.
 struct Schedule {
@@ -49,14 +42,16 @@ class Preparation {
 
   // Runs the probe, and tells whether the guard holds.
   bool probe() {
-    load(modules_of(alternative_)[0]);
+    load(kernels_launched(alternative_.probe));  // alone, as a false guard makes the rest needless
     run_once(alternative_.probe);
     return !alternative_.guard || host_copy(*alternative_.guard)[0].bytes[0] != std::byte{0};
   }
 
   // Runs the set-up, and gives the launches of a run, which take their arguments from the ports.
   Schedule set_up(Ports& ports) {
-    load(modules_of(alternative_)[1]);
+    std::set<int> kernels = kernels_launched(alternative_.setup);
+    kernels.merge(kernels_launched(alternative_.run));
+    load(kernels);
     run_once(alternative_.setup);
     for (const int buffer : buffers_passed<ByValue>(alternative_.run)) {
       if (alternative_.buffers[buffer].role != BufferRole::input)
@@ -73,7 +68,6 @@ class Preparation {
     for (const auto& [buffer, memory] : memory_) bytes += bytes_in(buffer);
     return bytes;
   }
-  [[nodiscard]] std::size_t peak_bytes() const { return peak_bytes_; }
 
  private:
   void load(const std::set<int>& kernels) {
@@ -163,7 +157,6 @@ class Preparation {
   const Memory& memory(int index) {
     if (const auto found = memory_.find(index); found != memory_.end()) return found->second;
     const Memory& fresh = memory_[index] = device_.allocate(bytes_in(index));
-    peak_bytes_ = std::max(peak_bytes_, held_bytes());
     const Buffer& buffer = alternative_.buffers[index];
     if (buffer.role == BufferRole::setup) {
       device_.upload(fresh.get(), setups_.at(buffer.position).bytes());
@@ -189,7 +182,6 @@ class Preparation {
   std::map<int, Function> functions_;        // by kernel
   std::map<int, Memory> memory_;             // by buffer
   std::map<int, std::vector<Slot>> copies_;  // of the buffers that are passed by value
-  std::size_t peak_bytes_ = 0;
 };
 
 }  // namespace
@@ -201,7 +193,6 @@ struct Executable::State {
   Schedule schedule;
   int alternative = 0;
   std::size_t held_bytes = 0;
-  std::size_t peak_bytes = 0;
 };
 
 Executable::Executable(std::shared_ptr<Device> device, const Plan& plan, const Bindings& sizes,
@@ -223,7 +214,6 @@ Executable::Executable(std::shared_ptr<Device> device, const Plan& plan, const B
     const bool taken = preparation.probe();
     if (taken) state.schedule = preparation.set_up(state.ports);
     state.held_bytes = preparation.held_bytes();
-    state.peak_bytes = std::max(state.peak_bytes, preparation.peak_bytes());
     if (taken) return;
   }
   throw Error(Fault::data, fmt::format("no variant in the plan suits these sizes and setups on {}",
@@ -270,16 +260,5 @@ std::vector<Tensor> Executable::run(const Tensors& inputs) {
 const std::vector<Extents>& Executable::output_shapes() const { return state_->output_shapes; }
 int Executable::alternative() const { return state_->alternative; }
 std::size_t Executable::held_bytes() const { return state_->held_bytes; }
-std::size_t Executable::peak_bytes() const { return state_->peak_bytes; }
-
-void precompile(DeviceKind kind, const Target& target, const Plan& plan, const Bindings& sizes) {
-  for (const Alternative& alternative : plan.alternatives) {
-    if (!may_apply(plan, alternative, sizes, target)) continue;
-    for (const std::set<int>& module : modules_of(alternative)) {
-      compile_kernels(kind, target, kernels_numbered(plan, module));
-    }
-    if (!alternative.guard) return;
-  }
-}
 
 }  // namespace autogpu

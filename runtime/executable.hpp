@@ -36,17 +36,12 @@ class Executable {
   [[nodiscard]] const std::vector<Extents>& output_shapes() const;
   [[nodiscard]] int alternative() const;  // an index into the plan's
 
-  // Device memory beyond the caller's arrays: what is held now, and the most during the set-up.
+  // Device memory beyond the caller's arrays.
   [[nodiscard]] std::size_t held_bytes() const;
-  [[nodiscard]] std::size_t peak_bytes() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
-
-// Puts in the cache all that an Executable may load at these sizes, whatever the setups. It needs
-// no GPU and makes no context.
-void precompile(DeviceKind kind, const Target& target, const Plan& plan, const Bindings& sizes);
 
 }  // namespace autogpu

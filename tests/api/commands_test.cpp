@@ -157,6 +157,7 @@ TEST_CASE("generated code suits programs whose sizes bear oddly on their regions
   for (const std::string text : {
            "input x: f32[N]\ninput skip: f32[M]\noutput y = conv(x[M:], [1, 2, 3])",
            "input x: f32[N]\noutput y = conv(x[:9], [1, 2, 3])",
+           "input x: f32[4, H, W]\nsetup k: f32[K, 2, 3]\noutput y = conv(x, k, mode=valid)",
            "input x: f32[N]\noutput y = corr(x, x, mode=full)",
            "input x: f32[N]\nsetup k: f32[9000]\noutput y = conv(x, k, mode=valid)",
            "input x: f32[N]\ninput v: f32[A, B, C]\noutput y, w = conv(x, x[:A]), conv(v, [[[1]]])",

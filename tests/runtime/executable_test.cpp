@@ -70,7 +70,6 @@ TEST_CASE("only what a run points to is kept, and nothing leaks") {
   {
     const Executable executable(device, sample_plan(), {{"N", 3}}, rising);
     CHECK(executable.held_bytes() == 3 * 4);
-    CHECK(executable.peak_bytes() == 4 * 8 + 1);
     CHECK(device->free_bytes() == before - 3 * 4);
   }
   CHECK(device->free_bytes() == before);
@@ -136,12 +135,12 @@ TEST_CASE("two threads with two plans share nothing") {
   CHECK(right == std::array{1000, 1000});
 }
 
-TEST_CASE("precompiling leaves nothing to compile, at any size") {
+TEST_CASE("one plan leaves nothing to compile for other sizes") {
   const ScratchFolder cache;
   const ScopedVariable variable("XDG_CACHE_HOME", cache.path());
   const auto device = open_emulator();
   const std::int64_t before = compile_count();
-  precompile(device->kind(), device->target(), sample_plan(), {{"N", 1}});
+  const Executable first(device, sample_plan(), {{"N", 1}}, rising);
   CHECK(compile_count() == before + 2);  // the probe, and the rest
   for (int n = 95; n < 105; ++n) Executable(device, sample_plan(), {{"N", n}}, rising);
   CHECK(compile_count() == before + 2);
