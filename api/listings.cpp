@@ -13,14 +13,20 @@
 namespace autogpu::api {
 namespace {
 
-VariantSummary summarise(const ProgramVariant& variant, const Program& program,
+// On a GPU; none for a variant that only the cpu runs.
+int count_kernels(const Choices& choices, const SizedProblem& problem, const Catalogue& gpu) {
+  for (const auto& [region, recipe] : choices) {
+    if (!gpu.offers(recipe, region, problem.arguments.sizes)) return 0;
+  }
+  return static_cast<int>(gpu.lower(problem.program, choices).alternatives.front().run.size());
+}
+
+VariantSummary summarise(const ProgramVariant& variant, const SizedProblem& problem,
                          const CodegenOptions& options) {
-  const autogpu::Plan plan = make_plan(
-      program, {{.program = program, .choices = variant.choices, .guards_hold = true}}, options);
   VariantSummary summary{.id = variant.id,
                          .family = variant.algorithm.family,
                          .formula = formula(variant.algorithm.result),
-                         .kernels = static_cast<int>(plan.alternatives.front().run.size())};
+                         .kernels = count_kernels(variant.choices, problem, options)};
   for (const Step& step : variant.algorithm.derivation) summary.rules.push_back(step.rule);
   return summary;
 }
@@ -46,7 +52,10 @@ void warn_of_flat_templates(const Problem& problem, const Options& options) {
 }
 
 std::vector<VariantSummary> variants(const Problem& problem, const Options& options) {
-  const Catalogue codegen = open_backend(parse_device(options.device), options.strict).codegen;
+  const DeviceName device = parse_device(options.device);
+  Catalogue codegen = open_backend(device, options.strict).codegen;
+  // Unless the cpu is named, list those that every device runs.
+  codegen.is_for_cpu = device.kind == DeviceName::Kind::cpu;
   const SizedProblem sized = size_problem(problem);
   std::vector<Situation> all = situations(sized, codegen);
   if (options.variant) {
@@ -56,7 +65,7 @@ std::vector<VariantSummary> variants(const Problem& problem, const Options& opti
       const Value& region = choices.begin()->first;
       const Algorithm algorithm =
           codegen.rules.derive(region, recipe.derivation, codegen.strict).value();
-      return {summarise({to_text(recipe), algorithm, choices}, sized.program, codegen)};
+      return {summarise({to_text(recipe), algorithm, choices}, sized, codegen)};
     }
   }
   // The situation that allows most has the model's order for most.
@@ -68,7 +77,7 @@ std::vector<VariantSummary> variants(const Problem& problem, const Options& opti
     for (const ProgramVariant& variant : situation.variants) {
       const auto same = [&](const VariantSummary& summary) { return summary.id == variant.id; };
       if (std::any_of(summaries.begin(), summaries.end(), same)) continue;
-      summaries.push_back(summarise(variant, sized.program, codegen));
+      summaries.push_back(summarise(variant, sized, codegen));
     }
   }
   return summaries;

@@ -93,6 +93,13 @@ def test_verify_covers_the_listed_variants(autogpu, device):
     assert {result["id"] for result in results} == {variant["id"] for variant in listed}
 
 
+def test_only_the_cpu_lists_tiles_that_no_gpu_holds(autogpu):
+    line = "variants lcc2d.dsp --size H=W=300,KH=KW=8"
+    kernels = {variant["id"]: variant["kernels"] for variant in autogpu.json(line, "--device=cpu")}
+    assert kernels["lcc_tiles:128x256"] == 0
+    assert {variant["id"] for variant in autogpu.json(line)} == set(filter(kernels.get, kernels))
+
+
 def test_variants_describes_the_one_that_is_named(autogpu):
     [only] = autogpu.json(f"variants conv2d.dsp {SIZES} --variant separable+direct@rows=2")
     assert (only["family"], only["rules"]) == ("separable", ["separable", "direct"])
