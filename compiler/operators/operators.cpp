@@ -144,7 +144,7 @@ const Operator* find_operator(std::string_view name) {
   static const auto by_name = [] {
     Table table;
     for (const auto add : {add_leaves, add_pointwise, add_views, add_reductions,
-                           add_sliding_products, add_coefficients, add_transforms}) {
+                           add_sliding_products, add_lcc, add_lcc_tiles, add_transforms}) {
       add(table);
     }
     std::map<std::string_view, std::unique_ptr<const Operator>> all;

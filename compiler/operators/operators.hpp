@@ -19,7 +19,8 @@ void add_pointwise(Table& table);
 void add_views(Table& table);
 void add_reductions(Table& table);
 void add_sliding_products(Table& table);
-void add_coefficients(Table& table);
+void add_lcc(Table& table);
+void add_lcc_tiles(Table& table);
 void add_transforms(Table& table);
 
 // Refuses the node that is being made. Value::make adds the operator's name and the span.

@@ -168,6 +168,22 @@ TEST_CASE("a discontinuous block may differ only where its inputs tie") {
   CHECK_FALSE(e.accepts(op("less", {number(3), e.x}), 1, 1));  // x is exact
 }
 
+TEST_CASE("lcc is within 1e-4 and within [-1, 1], and exact where the window is flat") {
+  const Example e(array({5, 5, 5, 6, 7, 6}), array({1, 2, 3}));
+  const Value t = ir::cast(e.k, ElementType::f64);
+  const Value scores = along("lcc", {e.x, t});
+  CHECK_FALSE(e.accepts(scores, 0, 1e-9));
+  CHECK(e.accepts(scores, 2, 1 - 9e-5));
+  CHECK_FALSE(e.accepts(scores, 2, 1 + 1e-6));
+  CHECK(e.accepts(scores, 3, 9e-5));  // 0, though not flat
+  CHECK_FALSE(e.accepts(scores, 3, 1.1e-4));
+
+  // Rounding moves samples near 1000 by 1e-4, which counts against their deviation of 0.5.
+  const Value rounded = along("lcc", {op("add", {e.x, number(1000)}), t});
+  CHECK(e.accepts(rounded, 3, 4e-4));
+  CHECK_FALSE(e.accepts(rounded, 3, 1e-2));
+}
+
 TEST_CASE("honest rounding passes on all hard data") {
   for (const ElementType type : {f32, ElementType::c64}) {
     for (const DataPattern pattern : patterns_for(true)) {

@@ -53,6 +53,17 @@ def test_run_says_what_it_did(autogpu):
     check_blurred("out.npy")
 
 
+def test_run_warns_of_a_flat_template(autogpu):
+    Path("p.dsp").write_text("input x: u8[N]\nsetup t: u8[K]\noutput y = lcc(x, t)\n")
+    Path("x.txt").write_text("1 5 2 8 3\n")
+    Path("t.txt").write_text("7 8\n")
+    command = "run p.dsp x=x.txt t=t.txt -o y.txt"
+    assert "flat" not in autogpu(command).stderr
+    Path("t.txt").write_text("7 7\n")
+    assert "warning: line 3: a template of lcc is flat" in autogpu(command).stderr
+    assert Path("y.txt").read_text().split() == ["0"] * 4
+
+
 def test_scalars_params_and_sizes_reach_the_program(autogpu):
     Path("p.dsp").write_text(
         "param taps = [1, 1]\ninput gain: f32\ninput x: f32[N]\n"

@@ -168,27 +168,35 @@ Tensor hard_data(ElementType type, const Extents& shape, double gain) {
   return x;
 }
 
-void check_match(const Match& match, std::set<std::string>& fired) {
-  const auto list = [](const Extents& extents) {
-    return to_text(Shape(extents.begin(), extents.end()));
+Value region_for(const Match& match) {
+  const auto declared = [](ElementType type, const Extents& extents) {
+    return std::string(name_of(type)) + to_text(Shape(extents.begin(), extents.end())) + "\n";
   };
-  const std::string type(name_of(match.type));
-  const Program program = parse_program(
-      "input x: " + type + list(match.data) + "\ninput chosen: bool" + list(match.data) +
-          "\nsetup t: " + type + list(match.pattern) + "\nsetup weights: f32" +
-          list(match.pattern) + "\noutput y = lcc(x, t, " + match.options + ")",
-      "match.dsp");
-  const Value region = find_regions(program).at(0);
-  Tensor weights = random_tensor(f32, match.pattern, 5);
-  for (int i = 0; i < weights.count(); ++i)
-    weights.set(i, std::max(weights.get(i).real() + 0.5, 0.0));
-  Tensor chosen(boolean, match.data);
-  for (int i = 0; i < chosen.count(); ++i) chosen.set(i, i % 7 > 1 && i % 1000 < 600 ? 1 : 0);
-  Arguments arguments{{},
-                      {{"t", random_tensor(match.type, match.pattern, 7)},
-                       {"weights", weights},
-                       {"chosen", chosen}}};
+  const std::string text = "input x: " + declared(match.type, match.data) +
+                           "input chosen: " + declared(boolean, match.data) +
+                           "setup t: " + declared(match.type, match.pattern) +
+                           "setup weights: " + declared(f32, match.pattern) +
+                           "output y = lcc(x, t, " + match.options + ")";
+  return find_regions(parse_program(text, "match.dsp")).at(0);
+}
 
+// All but x. Some weights are zero, and long stretches of the data are not chosen.
+Arguments arguments_for(const Match& match) {
+  Tensor weights = random_tensor(f32, match.pattern, 5);
+  for (int i = 0; i < weights.count(); ++i) {
+    weights.set(i, std::max(weights.get(i).real() + 0.5, 0.0));
+  }
+  Tensor chosen(boolean, match.data);
+  for (int i = 0; i < chosen.count(); ++i) chosen.set(i, i % 7 > 1 && i % 2000 < 900 ? 1 : 0);
+  return {{},
+          {{"t", random_tensor(match.type, match.pattern, 7)},
+           {"weights", weights},
+           {"chosen", chosen}}};
+}
+
+void check_match(const Match& match, std::set<std::string>& fired) {
+  const Value region = region_for(match);
+  Arguments arguments = arguments_for(match);
   const std::vector<Algorithm> algorithms = RuleSet::builtin().enumerate(region, false);
   const double huge = match.type == f32 ? 1e28 : 1e298;
   for (const double gain : {1.0, huge, 1e-12 / huge, -1.0}) {
@@ -249,6 +257,31 @@ TEST_CASE("every rule keeps the contract") {
   }
   for (const std::string& name : RuleSet::builtin().names()) {
     CHECK_MESSAGE(fired.contains(name), "no problem lets the rule ", name, " fire");
+  }
+}
+
+// A guess of NaN everywhere would keep the contract too.
+TEST_CASE("the rules of lcc leave few windows of ordinary data to the definition") {
+  const std::vector<Match> matches{
+      {f32, {3000}, {40}, "mode=valid"},
+      {f64, {3000}, {300}, "mode=valid"},
+      {f32, {70, 60}, {9, 8}, "mask=weights"},
+      {f32, {70, 60}, {17, 16}, "mask=weights, x_mask=chosen, mode=same"},
+  };
+  for (const Match& match : matches) {
+    Arguments arguments = arguments_for(match);
+    Tensor& x = arguments.arrays["x"] = random_tensor(match.type, match.data, 3);
+    for (int i = 0; i < x.count(); ++i) {
+      x.set(i, std::round(4000 + 100 * std::sin(i / 50.0) + 30 * x.get(i).real()));
+    }
+    for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region_for(match), false)) {
+      if (algorithm.derivation.empty()) continue;
+      INFO(match.options, ": ", to_text(algorithm.derivation));
+      const Numbers guess =
+          numbers_of(evaluate({algorithm.result.operand(0)}, arguments, Precision::declared)[0]);
+      CHECK(std::ranges::count_if(guess, [](auto z) { return std::isnan(z.real()); }) <=
+            guess.size() / 100);
+    }
   }
 }
 
