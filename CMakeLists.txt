@@ -30,4 +30,9 @@ foreach(folder grammar compiler codegen runtime autotune api flcc cli bench test
   endif()
 endforeach()
 
+# These work on programs, never on samples, so -O2 would cost more at each build than it saves.
+foreach(library grammar front rewrite templates codegen emit autotune api)
+  target_compile_options(autogpu_${library} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+
 include(cmake/Install.cmake)
