@@ -10,6 +10,8 @@
 namespace autogpu {
 namespace {
 
+Value uncast(const Value& value) { return value.is("cast") ? value.operand(0) : value; }
+
 // A whole spectrum, or else one pass of a transform that rules have split.
 Offer offer_spectrum(const Request& request) {
   Offer whole = offer_radix2(request);
@@ -19,7 +21,7 @@ Offer offer_spectrum(const Request& request) {
 struct Strategy {
   OperatorKind kind;
   std::string_view root;     // the operator's name, or empty for any of the kind
-  std::string_view operand;  // likewise of its first operand
+  std::string_view operand;  // likewise of its first operand, under any cast
   Offer (*offer)(const Request&);
 };
 
@@ -36,6 +38,7 @@ constexpr std::array strategies = std::to_array<Strategy>({
     {OperatorKind::sliding, "mend_lcc", "shifted_lcc", offer_lcc_direct},
     {OperatorKind::sliding, "mend_lcc", "coefficients", offer_lcc_tiles},
     {OperatorKind::sliding, "mend_lcc", "fallback", offer_lcc_tiles},
+    {OperatorKind::sliding, "mend_lcc", "weighted_coefficients", offer_lcc_weighted},
     {OperatorKind::sliding, "mend_lcc", "", offer_lcc_loop},
     {OperatorKind::transform, "spectrum", "", offer_spectrum},
     {OperatorKind::transform, "unspectrum", "", offer_fft},
@@ -52,7 +55,7 @@ Offer find_group(const Request& request) {
   const Value& root = request.root;
   for (const Strategy& strategy : strategies) {
     if (strategy.kind == root.op().kind() && (strategy.root.empty() || root.is(strategy.root)) &&
-        (strategy.operand.empty() || root.operand(0).is(strategy.operand))) {
+        (strategy.operand.empty() || uncast(root.operand(0)).is(strategy.operand))) {
       return strategy.offer(request);
     }
   }

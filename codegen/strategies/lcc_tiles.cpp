@@ -6,14 +6,12 @@
 #include <algorithm>
 
 #include "codegen/strategies/deviation_layout.hpp"
-#include "codegen/strategies/fft_kernel.hpp"
+#include "codegen/strategies/lcc_pass.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/strategies/window.hpp"
 
 namespace autogpu {
 namespace {
-
-constexpr int partial_totals = 3 * 32;
 
 struct TileStage {
   Value coefficients;
@@ -23,19 +21,13 @@ struct TileStage {
   int scratch = 0;  // numbers of shared memory for the moments, and then the exchanges
 };
 
-// `samples` are those of the whole lcc, which a later stage only widens.
 std::variant<TileStage, Declined> make_stage(const Value& coefficients, const Value& samples,
                                              const Request& request) {
-  auto match = FftPass::match(coefficients.operand(0));
+  auto match = match_centred_pass(coefficients.operand(0), samples);
   if (auto* declined = std::get_if<Declined>(&match)) {
     return *declined;
   }
   auto& pass = std::get<FftPass>(match);
-  if (!pass.tiles || !pass.stitch || !pass.response || !pass.input.is("centre")) {
-    return Declined{"the numerator is not one pass over centred tiles"};
-  }
-  pass.source = source_of_tiles(samples, pass.tiles->integers("axes"));
-
   const int bytes = bytes_of(coefficients.element());
   const DeviationLayout least =
       DeviationLayout::of(coefficients.integers("window"), coefficients.integers("step"));
@@ -149,20 +141,18 @@ class LccTiles final : public Group {
 
   // What becomes of a doubtful output: the definition, or a flag on the next stage's tile.
   void describe_redo(bool is_last, FftKernel& fft) const {
+    if (is_last) {
+      describe_redo_by_definition(root_, fft);
+      return;
+    }
     const std::vector<int> axes = root_.integers("axes");
     const std::vector<int> next_step = stages_.back().coefficients.integers("step");
-    Shape output = fft.tile();
-    Shape next_tile = fft.tile();
+    Shape next_tile = redone_output(root_, fft);
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      output[axes[i]] = index_variable(fmt::format("at{}", i));
-      next_tile[axes[i]] = floor_div(output[axes[i]], next_step[i]);
+      next_tile[axes[i]] = floor_div(next_tile[axes[i]], next_step[i]);
     }
     const Shape grid = stages_.back().pass.grid();
-    fft.add("flag_at", is_last ? "" : fft.kernel().text(item_offset(grid, next_tile, grid)));
-    if (is_last) {
-      ElementWriter writer(fft.kernel(), "");
-      describe_pearson(root_, output, fft.kernel(), writer, fft.fields());
-    }
+    fft.add("flag_at", fft.kernel().text(item_offset(grid, next_tile, grid)));
   }
 
   Value root_;

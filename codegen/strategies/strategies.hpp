@@ -15,6 +15,7 @@ Offer offer_direct(const Request& request);
 Offer offer_fft(const Request& request);
 Offer offer_lcc_direct(const Request& request);
 Offer offer_lcc_tiles(const Request& request);
+Offer offer_lcc_weighted(const Request& request);
 Offer offer_radix2(const Request& request);
 
 }  // namespace autogpu

@@ -59,6 +59,7 @@ class TileCoefficients {
     const Tensor& numerator = evaluation_.operands[0];
     Extents origin = unravel(tile, grid_);
     std::ranges::transform(origin, step_, origin.begin(), std::multiplies());
+    if (evaluation_.operands.size() > 2) return compute_weighted(origin, result);
     double peak = 0;
     for_each(origin, step_, evaluation_.shape, [&](std::int64_t, std::int64_t output) {
       peak = std::max(peak, std::abs(numerator.get(output).real()));
@@ -95,13 +96,34 @@ class TileCoefficients {
     });
   }
 
-  // Below this, the numerator's error may exceed the tolerance. docs/lcc.md explains both models.
-  [[nodiscard]] double least_deviation(const Extents& origin, double peak) const {
+  [[nodiscard]] Samples samples_of(const Extents& origin) const {
     const Tensor& x = evaluation_.operands[1];
     Samples tile;
     for_each(origin, size_, x.shape(),
              [&](std::int64_t sample, std::int64_t) { tile.push_back(x.get(sample).real()); });
     tile.resize(element_count(size_));
+    return tile;
+  }
+
+  // The variance is a difference of two correlations, and may err by 3 rho norm(d) max|d|.
+  void compute_weighted(const Extents& origin, Tensor& result) const {
+    Samples tile = samples_of(origin);
+    centre(tile);
+    const double energy = dot(tile, tile);
+    const double reach = std::max(std::ranges::max(tile), -std::ranges::min(tile));
+    const double error = 3 * 300 * 0x1p-53 * std::sqrt(energy) * reach + 0x1p-480;
+    const double least = error * std::pow(10.0, evaluation_.value.integer("digits"));
+    for_each(origin, step_, evaluation_.shape, [&](std::int64_t, std::int64_t output) {
+      const auto at = [&](int operand) { return evaluation_.operands[operand].get(output).real(); };
+      const double variance = at(3) - at(2) * at(2);
+      const bool trusted = variance >= least && energy < 0x1p480;
+      result.set(output, trusted ? coefficient(at(0), std::sqrt(variance), true) : not_a_number);
+    });
+  }
+
+  // Below this, the numerator's error may exceed the tolerance. docs/lcc.md explains both models.
+  [[nodiscard]] double least_deviation(const Extents& origin, double peak) const {
+    Samples tile = samples_of(origin);
     const double norm = deviation(tile);
     const ElementType type = evaluation_.value.element();
     if (!is_in_range(norm * norm, type)) return not_a_number;
@@ -124,13 +146,20 @@ class TileCoefficients {
 
 class Coefficients final : public Operator {
  public:
-  [[nodiscard]] std::string_view name() const override { return "coefficients"; }
+  explicit Coefficients(bool weighted) : weighted_(weighted) {}
+
+  [[nodiscard]] std::string_view name() const override {
+    return weighted_ ? "weighted_coefficients" : "coefficients";
+  }
   [[nodiscard]] OperatorKind kind() const override { return OperatorKind::sliding; }
 
   [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
                                 const Attributes& attributes) const override {
     constexpr int longest_side = 1 << 30;
-    expect_operands(operands, 2, 2);
+    expect_operands(operands, weighted_ ? 4 : 2, weighted_ ? 4 : 2);
+    for (int i = 2; i < operands.size(); ++i) {
+      expect_guess(operands[i], {ElementType::f64, operands[0].shape()});
+    }
     const Value& x = operands[1];
     const AttributeReader reader(attributes, {"axes", "window", "size", "step", "digits"});
     const std::vector<int> axes = reader.axes(x.rank());
@@ -158,13 +187,17 @@ class Coefficients final : public Operator {
     });
     return result;
   }
+
+ private:
+  bool weighted_;
 };
 
 }  // namespace
 
 void add_lcc_tiles(Table& table) {
   table.push_back(std::make_unique<Centre>());
-  table.push_back(std::make_unique<Coefficients>());
+  table.push_back(std::make_unique<Coefficients>(false));
+  table.push_back(std::make_unique<Coefficients>(true));
 }
 
 }  // namespace autogpu::operators

@@ -89,7 +89,7 @@ ON_EACH_DEVICE(lcc_volumes, "lcc of volumes") {
 
 ON_EACH_DEVICE(lcc_large, "lcc with a large template") {
   check_lcc(device, "input x: f32[H, W]\nsetup t: f32[35, 41]\noutput y = lcc(x, t)",
-            {{{"H", 75}, {"W", 63}}}, {"tile-fft"});
+            {{{"H", 75}, {"W", 63}}}, {"tile-fft", "multi-pass-fft"});
 }
 
 ON_EACH_DEVICE(lcc_borders, "lcc of a bank on integers, with a border") {
@@ -106,11 +106,23 @@ ON_EACH_DEVICE(lcc_pairs, "lcc of pairs in float64, with zeros outside") {
             {{{"B", 2}, {"N", 2500}}, {{"B", 3}, {"N", 1}}}, small_window, true);
 }
 
+ON_EACH_DEVICE(lcc_weights, "lcc with weights") {
+  check_lcc(device,
+            "input x: f32[H, W]\nsetup t: f32[6, 7]\nsetup w: f32[6, 7]\n"
+            "output y = lcc(x, t, mask=maximum(w, 0))",
+            {{{"H", 67}, {"W", 131}}, {{"H", 6}, {"W", 7}}}, {"general", "tile-fft"}, true);
+}
+
+ON_EACH_DEVICE(lcc_rims, "lcc that ignores the border") {
+  check_lcc(device, "input x: u8[H, W]\nsetup t: u8[5, 4]\noutput y = lcc(x, t, mode=same)",
+            {{{"H", 37}, {"W", 70}}, {{"H", 5}, {"W", 4}}}, {"general", "tile-fft"});
+}
+
 ON_EACH_DEVICE(lcc_masks, "lcc with weights and a selection") {
   check_lcc(device,
             "input x: f32[H, W]\ninput keep: f32[H, W]\nsetup t: f32[5, 4]\nsetup w: f32[5, 4]\n"
             "output y = lcc(x, t, mask=maximum(w, 0), x_mask=keep > -0.5, mode=same)",
-            {{{"H", 37}, {"W", 70}}, {{"H", 1}, {"W", 2}}}, {"general"});
+            {{{"H", 37}, {"W", 70}}, {{"H", 1}, {"W", 2}}}, {"general", "tile-fft"});
 }
 
 ON_EACH_DEVICE(lcc_known, "lcc finds a template under any offset, and gives 0 for a flat one") {

@@ -101,6 +101,15 @@ class Tile {
     }
 
     __device__ __forceinline__ Position position(int i) const { return position_of(index_, i); }
+    // Among the tile's outputs, in row-major order.
+    __device__ __forceinline__ int number(int i) const {
+      int flat = 0;
+#pragma unroll
+      for (int axis = 0; axis < rank; ++axis) {
+        flat = flat * steps_.along[axis] + coordinate(index_, axis) + offset(i, axis);
+      }
+      return flat;
+    }
     __device__ __forceinline__ Result& operator[](int i) const {
       return *address_of(corner_, axes_, i);
     }
@@ -259,3 +268,10 @@ class Tile {
     }
   }
 };
+
+// The first sample of a tile that starts inside the array.
+template <class Number, class Sample, int Rank>
+__device__ __forceinline__ Number first_sample(const Sample* array, const TileAxis (&axes)[Rank]) {
+  const int origin[Rank] = {};
+  return sample_at<Border::zero>(array, axes, origin, Number{});
+}
