@@ -29,7 +29,7 @@ Shape redone_output(const Value& lcc, const FftKernel& fft) {
 void describe_redo_by_definition(const Value& lcc, FftKernel& fft) {
   ElementWriter writer(fft.kernel(), "");
   describe_pearson(lcc, redone_output(lcc, fft), fft.kernel(), writer, fft.fields());
-  fft.add("flag_at", "");
+  fft.add("next_tile", "");
 }
 
 }  // namespace autogpu

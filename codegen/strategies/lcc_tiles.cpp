@@ -85,39 +85,41 @@ class LccTiles final : public Group {
   }
 
   void lower(Lowering& lowering) const override {
-    const std::optional<int> flags =
-        stages_.size() > 1 ? std::optional(make_flags(lowering)) : std::nullopt;
+    const std::optional<int> list =
+        stages_.size() > 1 ? std::optional(make_list(lowering)) : std::nullopt;
     for (const TileStage& stage : stages_) {
-      lower_stage(stage, flags, lowering);
+      lower_stage(stage, list, lowering);
     }
   }
 
  private:
-  // One for each tile of the second stage, which leaves them clear again.
-  int make_flags(Lowering& lowering) const {
-    const Size count = product(stages_.back().pass.grid());
-    const int flags = lowering.scratch("flags", ElementType::boolean, count);
+  [[nodiscard]] Size second_tiles() const { return product(stages_.back().pass.grid()); }
+
+  // The memory of a TileList.
+  int make_list(Lowering& lowering) const {
+    const Size count = 2 + 2 * second_tiles();
+    const int list = lowering.scratch("doubtful", ElementType::i32, count);
     KernelBuilder kernel(lowering);
-    kernel.writes(flags, "flags");
+    kernel.writes(list, "result");
     kernel.launch("clear", {{"count", kernel.wide("count", count)}},
                   {ceil_div(count, Geometry{}.threads)}, Timing::at_setup);
-    return flags;
+    return list;
   }
 
-  void lower_stage(const TileStage& stage, std::optional<int> flags, Lowering& lowering) const {
+  void lower_stage(const TileStage& stage, std::optional<int> list, Lowering& lowering) const {
     FftKernel fft(stage.pass, stage.schedule, target_, lowering, lowering.result());
     KernelBuilder& kernel = fft.kernel();
     kernel.include("lcc_tiles.cuh");
     describe_deviations(stage, fft);
     describe_redo(&stage == &stages_.back(), fft);
-    if (flags) {
-      kernel.unrestricted(*flags, "flags", true);
+    if (list) {
+      kernel.unrestricted(*list, "doubtful", true);
+      fft.add("listed", kernel.wide("second_tiles", second_tiles()));
     }
     Geometry geometry = fft.geometry();
-    const bool flagged_only = &stage != &stages_.front();
-    fft.add("flagged_only", flagged_only);
-    if (flagged_only) {
-      fft.add("tiles", kernel.wide("tiles", geometry.blocks));
+    const bool listed_only = &stage != &stages_.front();
+    fft.add("listed_only", listed_only);
+    if (listed_only) {
       const int resident = stage.schedule.resident_blocks * target_.multiprocessors;
       geometry.blocks = lesser(geometry.blocks, resident);
     }
@@ -139,7 +141,7 @@ class LccTiles final : public Group {
     fft.add("digits_trusted", stage.coefficients.integer("digits"));
   }
 
-  // What becomes of a doubtful output: the definition, or a flag on the next stage's tile.
+  // What becomes of a doubtful output: the definition, or the next stage's tile.
   void describe_redo(bool is_last, FftKernel& fft) const {
     if (is_last) {
       describe_redo_by_definition(root_, fft);
@@ -152,7 +154,7 @@ class LccTiles final : public Group {
       next_tile[axes[i]] = floor_div(next_tile[axes[i]], next_step[i]);
     }
     const Shape grid = stages_.back().pass.grid();
-    fft.add("flag_at", fft.kernel().text(item_offset(grid, next_tile, grid)));
+    fft.add("next_tile", fft.kernel().text(item_offset(grid, next_tile, grid)));
   }
 
   Value root_;

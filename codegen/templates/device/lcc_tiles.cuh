@@ -1,5 +1,6 @@
 #include "block_totals.cuh"
 #include "deviations.cuh"
+#include "tile_list.cuh"
 // Correlation coefficients by a tile's FFT, and the test of which of them can be trusted.
 
 // Shared memory holds the transform's exchanges, and before them the moments, in its first
@@ -106,26 +107,3 @@ class TileCoefficients {
   bool unproven_ = false;
   T energy_ = 0;
 };
-
-// Calls body(tile) for each tile that is flagged, and clears its flag. Few are, so the threads of
-// a few blocks each look at one.
-template <int Threads, class Body>
-__device__ __forceinline__ void for_each_flagged(bool* flags, unsigned tiles, Body body) {
-  const long long stride = gridDim.x;
-  for (long long first = blockIdx.x; first < tiles; first += stride * Threads) {
-    const long long own = first + threadIdx.x * stride;
-    if (!__syncthreads_or(own < tiles && flags[own])) {
-      continue;
-    }
-#pragma unroll 1
-    for (unsigned tile = first; tile < lesser(tiles, first + stride * Threads); tile += stride) {
-      if (flags[tile]) {
-        body(tile);
-        __syncthreads();
-        if (threadIdx.x == 0) {
-          flags[tile] = false;
-        }
-      }
-    }
-  }
-}

@@ -90,6 +90,9 @@ inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y)
   return static_cast<unsigned __int128>(x) * y >> 64;
 }
 
+inline int atomicAdd(int* at, int x) { return __atomic_fetch_add(at, x, __ATOMIC_SEQ_CST); }
+inline int atomicExch(int* at, int x) { return __atomic_exchange_n(at, x, __ATOMIC_SEQ_CST); }
+
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 
