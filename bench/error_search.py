@@ -185,7 +185,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("pattern", nargs="?", default=".", metavar="TILE_REGEX", help="as in 64x128")
-    add("--device", choices=["cuda", "emulator"], default="emulator")
+    add("--device", choices=["cuda", "emulator", "cpu"], default="emulator")
     add("--rounds", type=int, default=16, help="of climbing for each tile (default: %(default)s)")
     add("--seed", type=int, default=3)
     add("--knobs", default="", help="as in @twiddles=2")

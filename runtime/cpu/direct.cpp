@@ -1,6 +1,8 @@
 // Sliding operators from their definition, a row of outputs at a time.
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <optional>
 
 #include "runtime/cpu/loop.hpp"
 #include "runtime/cpu/templates.hpp"
@@ -10,10 +12,10 @@ namespace {
 
 // Long rows, and enough of them that the margins are a small share, but within the second cache.
 Triple step_for(const Sliding& sliding) {
-  constexpr std::int64_t wanted = 1 << 14;
+  constexpr std::int64_t wanted = 1 << 15;
   const Triple& window = sliding.window();
   const Triple& outputs = sliding.outputs();
-  const std::int64_t longest = outputs[1] == 1 ? wanted : window[0] == 1 ? 1024 : 256;
+  const std::int64_t longest = outputs[1] == 1 ? wanted : window[0] == 1 ? 2048 : 512;
   const std::int64_t x = std::min(outputs[2], longest);
   const std::int64_t y = std::min(outputs[1], std::max(wanted / longest, 2 * window[1]));
   return {std::min(outputs[0], std::max(wanted / (x * y), 2 * window[0] - 1)), y, x};
@@ -34,22 +36,18 @@ class Direct : public Loop {
     return {vectors * (per_output * simd_.lanes + per_tap * taps), sliding().count_pieces(step_)};
   }
 
-  // Calls `loaded(piece, samples)` for each piece that this thread takes, and then
-  // `compute(piece, samples, first, outputs)` for each row, whose windows start at `first`.
-  template <typename Loaded, typename Compute>
-  void for_each_piece(Tasks& tasks, const void* stored, void* result, const Loaded& loaded,
-                      const Compute& compute) const {
-    Buffer<T> samples(box_.size());
-    Buffer<T> spare(step_[2]);
-    while (const auto task = tasks.next()) {
-      const Piece piece = sliding().piece(*task, step_);
-      sliding().load(stored, piece, sliding().reach(piece.extents), box_, samples.data());
-      loaded(piece, samples.data());
-      for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
-        sliding().write_row(static_cast<T*>(result), piece, z, y, spare.data(),
-                            [&](T* row) { compute(piece, samples.data(), box_.row(z, y), row); });
-      });
-    }
+  void load(const void* stored, const Piece& piece, Buffer<T>& samples) const {
+    sliding().load(stored, piece, sliding().reach(piece.extents), box_, samples.data());
+  }
+
+  // Calls `compute(first, outputs)` for each row, whose windows start at `first` in the box.
+  template <typename Compute>
+  void write_rows(const Piece& piece, const Box& box, void* result, Buffer<T>& spare,
+                  const Compute& compute) const {
+    for_each_row(piece.extents, [&](std::int64_t z, std::int64_t y) {
+      sliding().write_row(static_cast<T*>(result), piece, z, y, spare.data(),
+                          [&](T* row) { compute(box.row(z, y), row); });
+    });
   }
 
   Simd<T> simd_ = simd<T>();
@@ -65,24 +63,50 @@ class DirectSum final : public Direct<T> {
  public:
   using Direct<T>::Direct;
 
-  [[nodiscard]] Cost cost() const override { return this->cost_at(0.8, 0.28); }
+  [[nodiscard]] Cost cost() const override { return this->cost_at(stored_box_ ? 0.5 : 0.8, 0.28); }
 
   void set_kernels(const void* kernels, Workers& /*workers*/) override {
-    taps_.resize(sliding().kernels());
-    for (std::size_t i = 0; i < taps_.size(); ++i) {
-      taps_[i] = sliding().taps(static_cast<const T*>(kernels), i, box_);
+    taps_.clear();
+    stored_taps_.clear();
+    for (std::int64_t i = 0; i < sliding().kernels(); ++i) {
+      taps_.push_back(sliding().taps(static_cast<const T*>(kernels), i, box_));
+      if (stored_box_)
+        stored_taps_.push_back(sliding().taps(static_cast<const T*>(kernels), i, *stored_box_));
     }
   }
 
   void run(const void* stored, void* result, Workers& workers) const override {
     workers.share(sliding().count_pieces(step_), [&](Tasks& tasks) {
-      this->for_each_piece(
-          tasks, stored, result, [](const Piece&, const T*) {},
-          [&](const Piece& piece, const T* samples, std::int64_t first, T* row) {
-            simd_.sum_taps(samples + first, taps_[piece.kernel], row, piece.extents[2]);
-          });
+      Buffer<T> samples(box_.size());
+      Buffer<T> spare(step_[2]);
+      const auto sum = [&](const Piece& part, const T* x, const Box& box, const auto& taps) {
+        this->write_rows(part, box, result, spare, [&](std::int64_t first, T* row) {
+          simd_.sum_taps(x + first, taps[part.kernel], row, part.extents[2]);
+        });
+      };
+      while (const auto task = tasks.next()) {
+        const Piece piece = sliding().piece(*task, step_);
+        const auto [left, inside, right] =
+            stored_box_ ? sliding().split(piece) : std::array<Piece, 3>{piece};
+        if (inside.extents[2] > 0) {
+          sum(inside, static_cast<const T*>(stored) + sliding().offset_of(inside), *stored_box_,
+              stored_taps_);
+        }
+        for (const Piece& edge : {left, right}) {
+          if (edge.extents[2] == 0) continue;
+          this->load(stored, edge, samples);
+          sum(edge, samples.data(), box_, taps_);
+        }
+      }
     });
   }
+
+ private:
+  // A short sum costs little more than a copy, so it reads the samples where they are. The rows of
+  // a tall window might not fit in one set of the first cache.
+  std::optional<Box> stored_box_ =
+      sliding().window()[0] * sliding().window()[1] <= 8 ? sliding().stored_box() : std::nullopt;
+  std::vector<std::vector<Tap<T>>> stored_taps_;
 };
 
 template <typename T>
@@ -109,15 +133,17 @@ class DirectLcc final : public Direct<T> {
   void run(const void* stored, void* result, Workers& workers) const override {
     workers.share(sliding().count_pieces(step_), [&](Tasks& tasks) {
       Mender<T> mender(box_);
-      this->for_each_piece(
-          tasks, stored, result,
-          [&](const Piece& piece, const T* samples) {
-            mender.begin(samples, units_[piece.kernel]);
-          },
-          [&](const Piece& piece, const T* samples, std::int64_t first, T* row) {
-            guess(samples + first, piece, row);
-            mender.mend(first, row, piece.extents[2]);
-          });
+      Buffer<T> samples(box_.size());
+      Buffer<T> spare(step_[2]);
+      while (const auto task = tasks.next()) {
+        const Piece piece = sliding().piece(*task, step_);
+        this->load(stored, piece, samples);
+        mender.begin(samples.data(), units_[piece.kernel]);
+        this->write_rows(piece, box_, result, spare, [&](std::int64_t first, T* row) {
+          guess(&samples[first], piece, row);
+          mender.mend(first, row, piece.extents[2]);
+        });
+      }
     });
   }
 

@@ -54,6 +54,7 @@ std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const V
   }
 
   Sliding sliding(source.stored, k);
+  sliding.converts_ = source.stored.element() != x.element();
   using enum Border;
   const std::map<std::string, Border> borders{{"zero", constant},         {"constant", constant},
                                               {"nearest", nearest},       {"symmetric", symmetric},
@@ -121,6 +122,47 @@ Piece Sliding::piece(std::int64_t number, const Triple& step) const {
     number /= axis.outputs;
   }
   return piece;
+}
+
+std::optional<Box> Sliding::stored_box() const {
+  Box box({axes_[0].samples, axes_[1].samples, axes_[2].samples});
+  box.pitch = box.extents[2];
+  const Triple strides{box.row(1, 0), box.pitch, 1};
+  for (int slot = 0; slot < 3; ++slot) {
+    if (box.extents[slot] > 1 && axes_[slot].data != strides[slot]) return std::nullopt;
+  }
+  return converts_ ? std::nullopt : std::optional(box);
+}
+
+std::array<Piece, 3> Sliding::split(const Piece& piece) const {
+  // Along an axis, the first of the piece's outputs that meets no padding, and how many do.
+  const auto inside = [&](int slot) {
+    const Axis& axis = axes_[slot];
+    const std::int64_t start = axis.before - piece.origin[slot];
+    const std::int64_t first = std::clamp<std::int64_t>(start, 0, piece.extents[slot]);
+    const std::int64_t end = std::min(start + axis.samples - axis.taps + 1, piece.extents[slot]);
+    return std::pair(first, std::max<std::int64_t>(end - first, 0));
+  };
+  const auto columns = [&](std::int64_t first, std::int64_t count) {
+    Piece part = piece;
+    part.origin[2] += first;
+    part.result += first * axes_[2].result;
+    part.extents[2] = count;
+    return part;
+  };
+  if (inside(0).second < piece.extents[0] || inside(1).second < piece.extents[1]) return {piece};
+  const auto [left, count] = inside(2);
+  const std::int64_t middle = count / most_lanes * most_lanes;
+  return {columns(0, left), columns(left, middle),
+          columns(left + middle, piece.extents[2] - left - middle)};
+}
+
+std::int64_t Sliding::offset_of(const Piece& middle) const {
+  std::int64_t offset = middle.data;
+  for (int slot = 0; slot < 3; ++slot) {
+    offset += (middle.origin[slot] - axes_[slot].before) * axes_[slot].data;
+  }
+  return offset;
 }
 
 std::optional<std::int64_t> Sliding::fold(const Axis& axis, std::int64_t place) const {

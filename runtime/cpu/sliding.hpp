@@ -1,6 +1,7 @@
 // Where the samples, taps and outputs of a sliding operator lie in memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -54,6 +55,14 @@ class Sliding {
   void load(const void* stored, const Piece& piece, const Triple& extents, const Box& box,
             T* buffer) const;
 
+  // How an item lies in memory, if that is as in a box and needs no conversion.
+  [[nodiscard]] std::optional<Box> stored_box() const;
+  // Cuts a piece's columns in three, of which any may be empty. Those in the middle are whole
+  // vectors, and their windows hold no padding.
+  [[nodiscard]] std::array<Piece, 3> split(const Piece& piece) const;
+  // That of the first sample of such a middle.
+  [[nodiscard]] std::int64_t offset_of(const Piece& middle) const;
+
   // One kernel, with the offsets that its window has in the box.
   template <typename T>
   [[nodiscard]] std::vector<Tap<T>> taps(const T* kernels, std::int64_t number,
@@ -93,6 +102,7 @@ class Sliding {
 
   Value stored_;
   Value kernel_;
+  bool converts_ = false;
   Border border_ = Border::constant;
   double fill_ = 0;
   std::array<Axis, 3> axes_;

@@ -65,6 +65,8 @@ TEST_CASE("every variant of a sliding product is within the bound") {
       {"f64[3, 2501]", "f64[40]", "corr(x, k, border=wrap, mode=full)"},
       {"f32[3, 2]", "f32[9, 12]", "conv(x, k, border=reflect101)"},
       {"u8[37, 1093]", "f32[2, 3]", "corr(x, k, border=nearest, anchor=[0, 2])"},
+      {"f32[35, 2099]", "f32[3, 4]", "conv(x, k, border=wrap)"},
+      {"f64[2, 5, 4, 51]", "f64[2, 2, 3]", "corr(x, k, mode=valid)"},
       {"f16[70, 93]", "f32[13, 11]", "conv(x, k, border=2.5)"},
       {"i16[45, 31, 3]", "f32[4, 5]", "conv(x, k, axes=[0, 1])"},
       {"f32[150, 19]", "f32[7]", "conv(x, k, axes=0, mode=valid)"},
