@@ -19,22 +19,35 @@ Step step_for(const Value& value, const Bindings& sizes) {
   return {value, value.operands()};
 }
 
-// Nanoseconds for each element that the evaluator computes.
-double evaluator_rate(const Value& value, const Bindings& sizes) {
-  constexpr double pass = 5;
-  if (value.op().kind() == OperatorKind::transform) return 10 * pass;
-  if (!value.is("correlate") && !value.is("shifted_sum") && !value.is("lcc")) return pass;
-  double taps = 1;
-  for (const int axis : value.integers("axes")) {
-    taps *= static_cast<double>(value.operand(1).shape()[axis].evaluate(sizes));
+double count_of(const Value& value, const Bindings& sizes) {
+  return static_cast<double>(product(value.shape()).evaluate(sizes));
+}
+
+// How many products the evaluator takes, beyond its pass over the result.
+double products_in(const Value& value, const Bindings& sizes) {
+  constexpr double per_tap_of_lcc = 8;
+  const auto taps = [&](const Value& kernel) {
+    double count = 1;
+    for (const int axis : value.integers("axes")) {
+      count *= static_cast<double>(kernel.shape()[axis].evaluate(sizes));
+    }
+    return count;
+  };
+  const double outputs = count_of(value, sizes);
+  if (value.op().kind() == OperatorKind::transform) return 25 * outputs;
+  if (value.is("correlate") || value.is("shifted_sum")) return outputs * taps(value.operand(1));
+  if (value.is("lcc")) return per_tap_of_lcc * outputs * taps(value.operand(1));
+  if (value.is("mend_lcc") && value.operand(0).is("pad")) {
+    const double rim = outputs - count_of(value.operand(0).operand(0), sizes);
+    return per_tap_of_lcc * rim * taps(value.operand(2));
   }
-  return pass + (value.is("lcc") ? 15 : 2) * taps;
+  return 0;
 }
 
 Cost cost_of(const Step& step, const Bindings& sizes) {
   if (step.loop) return step.loop->cost();
-  const std::int64_t count = product(step.value.shape()).evaluate(sizes);
-  return {static_cast<double>(count) * evaluator_rate(step.value, sizes), count};
+  return {3 * count_of(step.value, sizes) + 2 * products_in(step.value, sizes),
+          product(step.value.shape()).evaluate(sizes)};
 }
 
 }  // namespace
