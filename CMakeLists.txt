@@ -25,9 +25,7 @@ find_package(Threads REQUIRED)
 
 # Each folder may use only those before it.
 foreach(folder grammar compiler codegen runtime autotune api flcc cli bench tests)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 # These work on programs, never on samples, so -O2 would cost more at each build than it saves.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 #include <vector>
 
 #include "runtime/cache.hpp"
@@ -140,7 +141,9 @@ Cubin compile(const Kernel& kernel, int compute_capability) {
   key.insert(key.end(), Compilation::fixed_options.begin(), Compilation::fixed_options.end());
 
   const std::string entry = cached(key, [&] {
-    const Cubin cubin = Compilation(source, kernel.name).run(architecture);
+    // On a thread of its own, since NVRTC needs more stack than the caller's may have.
+    const auto run = [&] { return Compilation(source, kernel.name).run(architecture); };
+    const Cubin cubin = std::async(std::launch::async, run).get();
     return cubin.symbol + '\n' + cubin.image;
   });
   const std::size_t newline = entry.find('\n');

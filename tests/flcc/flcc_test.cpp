@@ -1,11 +1,10 @@
-#include <pthread.h>
-
 #include <array>
 #include <cstddef>
 #include <future>
 #include <limits>
 
 #include "runtime/device.hpp"
+#include "tests/flcc/small_stack.hpp"
 #include "tests/flcc/support.hpp"
 
 namespace autogpu::testing {
@@ -311,27 +310,12 @@ TEST_CASE("threads have their own plans and their own error text") {
   CHECK(second.get());
 }
 
-TEST_CASE("a thread with a stack of 128 KB can plan and run on the cpu") {
-  const auto work = [](void* status) -> void* {
-    static const std::vector<float> ones(100 * 100, 1);
-    std::vector<float> scores(ones.size());
-    flcc_problem problem = flcc::problem(FLCC_LCC, {100, 100}, {30, 30});
-    problem.device = "cpu";
-    flcc_plan* plan = nullptr;
-    flcc_plan_create(&plan, &problem, ones.data());
-    *static_cast<flcc_status*>(status) = flcc_execute(plan, ones.data(), scores.data(), nullptr);
-    flcc_plan_destroy(plan);
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 128 << 10);
-  pthread_t thread{};
-  flcc_status status = FLCC_INTERNAL_ERROR;
-  REQUIRE(pthread_create(&thread, &attributes, work, &status) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  CHECK(status == FLCC_OK);
+TEST_CASE("a thread with a stack of 128 KB can plan and run") {
+  const Sample sample("input x: f32[60, 60]\ninput k: f32[30, 30]", "lcc(x, k)");
+  on_small_stack([&] {
+    flcc::Plan plan(flcc::problem(FLCC_LCC, {60, 60}, {30, 30}), sample.data("k"));
+    CHECK(sample.error_on_host(plan) <= 1e-4);
+  });
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "runtime/cuda/driver.hpp"
+#include "runtime/scratch.hpp"
+#include "tests/flcc/small_stack.hpp"
 #include "tests/runtime/driver/mock_driver.hpp"
 #include "tests/runtime/support.hpp"
 
@@ -144,6 +146,18 @@ TEST_CASE_FIXTURE(Accounts, "FLCC takes a long batch in pieces, in the plan's co
   CHECK(mock.live == live);
   REQUIRE(mock.launches.size() == 3);
   for (const MockLaunch& launch : mock.launches) CHECK(launch.context == &callers);
+}
+
+TEST_CASE_FIXTURE(Accounts, "FLCC compiles kernels for a thread with a small stack") {
+  const ScratchFolder folder;
+  const ScopedVariable cache("XDG_CACHE_HOME", folder.path());
+  mock.largest_allocation = 1 << 20;
+  const std::vector<float> pattern(16 * 16);
+  const std::int64_t before = compile_count();
+  on_small_stack([&] {
+    const flcc::Plan plan(flcc::problem(FLCC_CORR, {99, 99}, {16, 16}), pattern.data());
+    CHECK(compile_count() > before);
+  });
 }
 
 TEST_CASE_FIXTURE(Accounts, "FLCC reports too little memory, and works once there is enough") {
