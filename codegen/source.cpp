@@ -93,7 +93,7 @@ Size item_offset(const Shape& array, const Shape& index, const Shape& result) {
   const Shape strides = strides_of(array);
   Size offset = 0;
   for (int axis = 0; axis < own.size(); ++axis) {
-    offset = offset + own[axis] * strides[axis];
+    offset = index[axis] == 0 ? offset : offset + own[axis] * strides[axis];
   }
   return offset;
 }

@@ -35,16 +35,16 @@ std::vector<int> group_sizes(const Slide& slide, int largest) {
 
 }  // namespace
 
-DeviationLayout DeviationLayout::of(const std::vector<int>& window,
-                                    const std::vector<int>& outputs) {
-  DeviationLayout layout{.rank = static_cast<int>(window.size())};
+DeviationLayout DeviationLayout::of(const std::vector<int>& window, const std::vector<int>& outputs,
+                                    int number_bytes) {
+  DeviationLayout layout{.rank = static_cast<int>(window.size()), .number_bytes = number_bytes};
   for (int axis = 0; axis < layout.rank; ++axis) {
     layout.slides.at(axis == layout.rank - 1 ? 2 : axis) = {window[axis], outputs[axis]};
   }
   return layout;
 }
 
-// These are upper bounds on what Deviations lays out, and whole packs of 16 bytes.
+// Deviations lays these out, and does not compile if they are too small.
 int DeviationLayout::scratch() const {
   const auto& [first, middle, last] = slides;
   const int pitch = (last.extent() + 3) / 4 * 4;
@@ -55,7 +55,9 @@ int DeviationLayout::scratch() const {
 
 int DeviationLayout::scales() const {
   const auto& [first, middle, last] = slides;
-  return first.outputs * middle.outputs * ((last.groups() * last.group + 3) / 4 | 1) * 4;
+  const int pack = last.group % 4 == 0 ? 16 / number_bytes : 1;
+  const int pitch = (last.groups() * last.group / pack | 1) * pack;
+  return first.outputs * middle.outputs * pitch;
 }
 
 double DeviationLayout::instructions(int threads) const {

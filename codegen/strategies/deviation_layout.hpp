@@ -17,6 +17,7 @@ struct Slide {
 
 struct DeviationLayout {
   int rank = 1;
+  int number_bytes = 4;
   std::array<Slide, 3> slides;  // first, middle, last
   int band = 1;                 // slices of the first axis at a time
 
@@ -24,7 +25,8 @@ struct DeviationLayout {
   // `least_scratch` is what others need of the scratch memory.
   [[nodiscard]] DeviationLayout tuned(int threads, int room, int least_scratch,
                                       int largest_group) const;
-  static DeviationLayout of(const std::vector<int>& window, const std::vector<int>& outputs);
+  static DeviationLayout of(const std::vector<int>& window, const std::vector<int>& outputs,
+                            int number_bytes);
 
   // In numbers of shared memory.
   [[nodiscard]] int scratch() const;

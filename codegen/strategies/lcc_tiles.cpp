@@ -30,7 +30,7 @@ std::variant<TileStage, Declined> make_stage(const Value& coefficients, const Va
   auto& pass = std::get<FftPass>(match);
   const int bytes = bytes_of(coefficients.element());
   const DeviationLayout least =
-      DeviationLayout::of(coefficients.integers("window"), coefficients.integers("step"));
+      DeviationLayout::of(coefficients.integers("window"), coefficients.integers("step"), bytes);
   // The exchanges take at least a number for each sample. One slice of moments may take more.
   const int exchanges = 2 << pass.tile.total();
   const int beside = std::max(0, least.scratch() - exchanges) + least.scales() + partial_totals;
@@ -80,6 +80,7 @@ class LccTiles final : public Group {
     work.instructions +=
         work.blocks * (stage.deviations.instructions(stage.schedule.layout.threads()) +
                        (12 << stage.pass.tile.total()));
+    work.instructions *= 1.3;  // for the stalls at its many barriers
     work.launches = static_cast<int>(stages_.size());
     return work;
   }

@@ -160,6 +160,19 @@ TEST_CASE("NVRTC compiles every template, for the oldest and the newest GPUs") {
   }
 }
 
+TEST_CASE("NVRTC compiles the templates of lcc") {
+  const auto compiles = [](const std::string& call, const char* recipe) {
+    const Rig rig(DeviceKind::emulator,
+                  "input x: u8[H, W]\nsetup t: f32[3, 3]\noutput y = " + call);
+    const Target oldest{.compute_capability = 75};
+    CHECK_NOTHROW(
+        compile_kernels(DeviceKind::cuda, oldest, rig.plan(parse_recipe(recipe)).kernels));
+  };
+  compiles("lcc(x, t)", "lcc_direct");
+  compiles("lcc(x, t, mode=same, border=wrap)", "lcc_tiles:32x64@points=8");
+  compiles("lcc(x, t, mask=t * t)", "lcc_weighted_fused:64x128@points=8");
+}
+
 TEST_CASE("a recipe that does not apply is refused with the reason") {
   const Rig rig(DeviceKind::emulator,
                 "input x: f64[H, W]\nsetup k: f64[3, 3]\noutput y = conv(x, k)");

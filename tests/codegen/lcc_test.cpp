@@ -125,6 +125,15 @@ ON_EACH_DEVICE(lcc_masks, "lcc with weights and a selection") {
             {{{"H", 37}, {"W", 70}}, {{"H", 1}, {"W", 2}}}, {"general", "tile-fft"});
 }
 
+// Their groups of windows are not whole packs, which changes the pitch of the scales.
+ON_EACH_DEVICE(lcc_ragged, "lcc in tiles whose rows do not divide evenly") {
+  const Rig image(device, "input x: f32[H, W]\nsetup t: f32[8, 8]\noutput y = lcc(x, t)");
+  image.check(parse_recipe("lcc_tiles:64x32"), image.arguments({{"H", 70}, {"W", 41}}));
+  const Rig volume(device, "input x: f32[D, H, W]\nsetup t: f32[16, 16, 16]\noutput y = lcc(x, t)");
+  volume.check(parse_recipe("lcc_tiles:32x32x32"),
+               volume.arguments({{"D", 18}, {"H", 33}, {"W", 49}}, DataPattern::steps));
+}
+
 ON_EACH_DEVICE(lcc_known, "lcc finds a template under any offset, and gives 0 for a flat one") {
   const std::vector<double> right{0.327327, 1, -0.327327, -0.397360, 0.944911, -0.960769};
   const Rig rig(device, "input x: f32[N]\nsetup t: f32[3]\noutput y = lcc(x, t)");

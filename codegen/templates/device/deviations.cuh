@@ -185,6 +185,13 @@ class Deviations {
   static constexpr int band_groups = Band / First::group;
 
  public:
+  // The numbers that `scratch` and `scales` must have room for.
+  static constexpr int scratch_size =
+      Rank == 1 ? (Last::extent + pack - 1) / pack * pack
+                : band_groups * Middle::extent * pivot_pitch +
+                      2 * Band * (Middle::extent + (Rank == 3 ? Middle::outputs : 0)) * pitch;
+  static constexpr int scales_size = First::outputs * Middle::outputs * scale_pitch;
+
   // Each scale is the root of this, over the window's deviation.
   static constexpr int slice_taps = First::window * Middle::window;
 

@@ -7,6 +7,9 @@
 // `Scratch` numbers; then `Scales` reciprocal deviations; then three rows of partial totals.
 template <class T, class Samples, class Spread, int Threads, int Points, int Scratch, int Scales>
 class TileCoefficients {
+  static_assert(Spread::scratch_size <= Scratch && Spread::scales_size <= Scales &&
+                Scratch % 4 == 0);
+
  public:
   template <Border border, bool Padded, class Sample>
   __device__ __forceinline__ void measure_windows(const Sample* array,
