@@ -170,7 +170,7 @@ TEST_CASE("NVRTC compiles the templates of lcc") {
   };
   compiles("lcc(x, t)", "lcc_direct");
   compiles("lcc(x, t, mode=same, border=wrap)", "lcc_tiles:32x64@points=8");
-  compiles("lcc(x, t, mask=t * t)", "lcc_weighted_fused:64x128@points=8");
+  compiles("lcc(x, t, mask=t * t)", "lcc_weighted_fused:64x32@points=8");
 }
 
 TEST_CASE("a recipe that does not apply is refused with the reason") {
