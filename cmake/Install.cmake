@@ -5,7 +5,7 @@ install(TARGETS autogpu flcc
   LIBRARY DESTINATION lib
   FILE_SET HEADERS DESTINATION include)
 install(TARGETS autogpu-worker DESTINATION lib/autogpu)
-install(FILES LICENSE DESTINATION share/doc/autogpu)
+install(FILES LICENSE NOTICE DESTINATION share/doc/autogpu)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(autogpu-config-version.cmake COMPATIBILITY SameMajorVersion)
