@@ -260,6 +260,24 @@ TEST_CASE("every rule keeps the contract") {
   }
 }
 
+TEST_CASE("a program's own padded selection is not taken for border=ignore") {
+  const Arguments arguments{
+      {}, {{"x", random_tensor(f32, {1, 20}, 3)}, {"t", random_tensor(f32, {3, 4}, 7)}}};
+  for (const std::string call :
+       {"lcc(pad(x[0], 1, 3), t[0], x_mask=pad(ones([20], type=bool), 3, 1))",
+        "lcc(pad(x[0], 1, 3), t[0], x_mask=pad(ones([22], type=bool), 1, 1))",
+        "lcc(pad(x, 1, 1), t, axes=1, x_mask=pad(ones([1, 20], type=bool), 1, 1))"}) {
+    const std::string text = "input x: f32[1, 20]\nsetup t: f32[3, 4]\noutput y = " + call;
+    const Value region = find_regions(parse_program(text, "match.dsp")).at(0);
+    const Numbers expected = numbers_of(evaluate({region}, arguments)[0]);
+    for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region, false)) {
+      INFO(call, ": ", to_text(algorithm.derivation));
+      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      CHECK(count_wrong(numbers_of(actual), expected, std::vector(expected.size(), 1e-4)) == 0);
+    }
+  }
+}
+
 // A guess of NaN everywhere would keep the contract too.
 TEST_CASE("the rules of lcc leave few windows of ordinary data to the definition") {
   const std::vector<Match> matches{
