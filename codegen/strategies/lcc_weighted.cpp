@@ -1,7 +1,5 @@
 // weighted_coefficients, its three correlations and its mending in one kernel; see
 // templates/device/lcc_weighted.cuh.
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "codegen/strategies/lcc_pass.hpp"
@@ -47,10 +45,7 @@ class LccWeighted final : public Group {
     kernel.include("lcc_weighted.cuh");
     kernel.reads(arranged_response(mean_, schedule_.layout), "weights");
     const Size item = item_offset(mean_.response.value().shape(), fft.tile(), mean_.grid());
-    const Size own = item_offset(numerator_.response.value().shape(), fft.tile(), mean_.grid());
-    fft.add("response",
-            fmt::format("(moment == numerator ? {} : {})", kernel.advanced("response", own),
-                        kernel.advanced("weights", item)));
+    fft.add("weights", kernel.advanced("weights", item));
     fft.add("scratch", 2 * schedule_.layout.shared_points());
     fft.add("digits_trusted", coefficients_.integer("digits"));
     describe_redo_by_definition(request_.root, fft);
