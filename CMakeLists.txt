@@ -13,7 +13,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/autogpu")
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}" sloppiness=pch_defines,time_macros)  # for precompiled headers
 endif()
 
 enable_testing()
@@ -22,15 +22,20 @@ include(cmake/Targets.cmake)
 
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/Optimise.cmake)
 
 # Each folder may use only those before it.
 foreach(folder grammar compiler codegen runtime autotune api flcc cli bench tests)
   add_subdirectory(${folder})
 endforeach()
 
-# These work on programs, never on samples, so -O2 would cost more at each build than it saves.
-foreach(library grammar front rewrite templates codegen emit autotune api)
-  target_compile_options(autogpu_${library} PRIVATE $<$<CONFIG:Release>:-O1>)
+foreach(library ir judge runtime formats)
+  autogpu_optimise(autogpu_${library} 2)
 endforeach()
+# These work on programs, never on samples, so -O2 would cost more at each build than it saves.
+foreach(library front rewrite templates codegen emit autotune api)
+  autogpu_optimise(autogpu_${library} 1)
+endforeach()
+target_compile_options(autogpu_grammar PRIVATE $<$<CONFIG:Release>:-O1>)
 
 include(cmake/Install.cmake)

@@ -33,6 +33,7 @@ dependencies:
   # Testing, linting and packaging
   - clang-tools=22.1.0
   - doctest=2.5.2
+  - matplotlib-base=3.11.2
   - mypy=1.20.0
   - numpy=2.5.4
   - patchelf=0.19.2
@@ -40,4 +41,6 @@ dependencies:
   - pytest=9.1.1
   - python=3.12.15
   - ruff=0.16.9
+  - scikit-image=0.26.0
+  - scikit-learn=1.9.1
   - scipy=1.18.1

@@ -6,12 +6,14 @@
 #include <exception>
 #include <map>
 
+#include "autotune/preferences.hpp"
+
 namespace autogpu::api {
 namespace {
 
 constexpr const char* variants_hint = "`autogpu variants` lists those that apply";
 
-void add_variant(std::vector<ProgramVariant>& variants, const Value& region,
+void add_variant(std::vector<ProgramVariant>& variants, const Region& region,
                  const Algorithm& algorithm) {
   const std::string id = to_text(algorithm.derivation);
   auto known = std::find_if(variants.begin(), variants.end(),
@@ -42,7 +44,7 @@ SizedProblem size_problem(const Problem& problem) {
 Choices named_choices(const Recipe& recipe, const SizedProblem& problem, const Catalogue& options) {
   Choices choices;
   bool guard_failed = false;
-  for (const Value& region : problem.regions) {
+  for (const Region& region : problem.regions) {
     const auto algorithm = options.rules.derive(region, recipe.derivation, options.strict);
     if (!algorithm || !options.offers(recipe, region, problem.arguments.sizes)) continue;
     if (algorithm->guard && guards_holding({*algorithm->guard}, problem.arguments).empty()) {
@@ -51,42 +53,55 @@ Choices named_choices(const Recipe& recipe, const SizedProblem& problem, const C
       choices.emplace(region, recipe);
     }
   }
+  Chooser({}, options).complete(choices, problem.arguments);
   if (!choices.empty() || recipe == Recipe{}) return choices;
   if (!guard_failed) refuse_recipe(recipe, problem.program, options);
   throw Error(Fault::usage,
-              fmt::format("the variant {} does not apply: the kernel's values fail its guard",
+              fmt::format("the variant {} does not apply: the setups' values fail its guard",
                           to_text(recipe)),
               variants_hint);
 }
 
-void refuse_recipe(const Recipe& recipe, const Program& program, const CodegenOptions& options) {
-  const std::vector<Value> regions = find_regions(program);
-  // The code generator knows every reason but the sizes.
-  if (!regions.empty()) make_plan(program, {{program, {{regions.front(), recipe}}}}, options);
+void refuse_recipe(const Recipe& recipe, const Program& program, const Catalogue& options) {
+  const std::vector<Region> regions = find_regions(program);
+  if (!regions.empty()) {
+    // The code generator knows every reason but the sizes.
+    const Region region =
+        ending_of(recipe.derivation) ? outermost(regions).front() : regions.front();
+    make_plan(program, {{program, {{region, recipe}}}}, options);
+  }
+  const char* const reason = regions.empty() ? "nothing in the program has variants"
+                             : options.is_for_cpu && is_fused(recipe.derivation)
+                                 ? "the cpu does not fuse"
+                                 : "it does not suit these sizes";
   throw Error(Fault::usage,
-              fmt::format("the variant {} does not apply: {}", to_text(recipe),
-                          regions.empty() ? "the program has no sliding product on an input"
-                                          : "it does not suit these sizes"),
+              fmt::format("the variant {} does not apply: {}", to_text(recipe), reason),
               variants_hint);
 }
 
 std::vector<Situation> situations(const SizedProblem& problem, const Catalogue& options) {
-  std::map<Value, std::vector<Variant>> variants;
+  std::map<Region, std::vector<Variant>> variants;
   std::vector<Value> guards;
-  for (const Value& region : problem.regions) {
-    variants[region] = options.variants(region, problem.arguments.sizes);
+  for (const Region& region : problem.regions) {
+    variants[region] = options.ranking(region, problem.arguments.sizes);
     for (const Value& guard : guards_of(variants[region])) guards.push_back(guard);
   }
+  std::vector<Region> regions = problem.regions;
+  std::ranges::stable_partition(regions, &Region::is_pipeline);
+  Chooser chooser({}, options);
   std::vector<Situation> result;
   for (const GuardOutcome& outcome : guard_outcomes(problem.program, problem.arguments, guards)) {
     Situation& situation = result.emplace_back(Situation{outcome.setups});
-    for (const Value& region : problem.regions) {
+    for (const Region& region : regions) {
       for (const Variant& variant : allowed(variants.at(region), outcome.holding)) {
         add_variant(situation.variants, region, variant.algorithm);
       }
     }
+    for (ProgramVariant& variant : situation.variants) {
+      chooser.complete(variant.choices, {problem.arguments.sizes, outcome.setups});
+    }
     if (problem.regions.empty()) {
-      const Algorithm itself{.family = "general", .result = problem.program.outputs.at(0).value};
+      const Algorithm itself{.family = "general", .results = problem.program.output_values()};
       situation.variants.push_back({to_text(itself.derivation), itself});
     }
   }

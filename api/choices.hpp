@@ -13,7 +13,7 @@ namespace autogpu::api {
 // A problem whose sizes are all known and checked.
 struct SizedProblem {
   Program program;  // with the windows compiled in
-  std::vector<Value> regions;
+  std::vector<Region> regions;
   Arguments arguments;  // in the declared types
 };
 
@@ -25,7 +25,7 @@ Choices named_choices(const Recipe& recipe, const SizedProblem& problem, const C
 
 // Says why a recipe serves no region of the program.
 [[noreturn]] void refuse_recipe(const Recipe& recipe, const Program& program,
-                                const CodegenOptions& options);
+                                const Catalogue& options);
 
 // A variant of a whole program: one recipe, wherever it fits.
 struct ProgramVariant {

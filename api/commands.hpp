@@ -49,6 +49,9 @@ struct TuneOptions {
   // After this long no further candidate is started, once each region has one that works.
   std::optional<std::chrono::duration<double>> budget;
   std::function<void(const Trial&)> progress;  // called as each candidate is settled
+  // Times nothing and finds nothing, but compiles likely candidates into the cache, on one core,
+  // for a later tuning. It leaves the device free meanwhile.
+  bool compile_only = false;
 };
 
 // Tunes each distinct region, for each outcome of its guards, and stores the results. The device is

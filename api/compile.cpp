@@ -26,7 +26,7 @@ std::optional<DatabaseContents> database_for(const Options& options) {
   return read_or_warn(database_of(gpu), gpu, options);
 }
 
-bool generates(const Recipe& recipe, const Program& program, const Value& region,
+bool generates(const Recipe& recipe, const Program& program, const Region& region,
                const CodegenOptions& options) {
   try {
     return make_plan(program, {{program, {{region, recipe}}}}, options)
@@ -42,10 +42,11 @@ bool generates(const Recipe& recipe, const Program& program, const Value& region
 Scenario named_scenario(const Recipe& recipe, const Program& program,
                         const CodegenOptions& options) {
   Scenario scenario{program};
-  for (const Value& region : find_regions(program)) {
+  for (const Region& region : find_regions(program)) {
     if (generates(recipe, program, region, options)) scenario.choices.emplace(region, recipe);
   }
   if (scenario.choices.empty() && recipe != Recipe{}) refuse_recipe(recipe, program, options);
+  complete_for_any_size(scenario, options);
   return scenario;
 }
 

@@ -6,6 +6,7 @@
 #include "api/backend.hpp"
 #include "api/choices.hpp"
 #include "api/commands.hpp"
+#include "codegen/repeats.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
@@ -18,14 +19,15 @@ int count_kernels(const Choices& choices, const SizedProblem& problem, const Cat
   for (const auto& [region, recipe] : choices) {
     if (!gpu.offers(recipe, region, problem.arguments.sizes)) return 0;
   }
-  return static_cast<int>(gpu.lower(problem.program, choices).alternatives.front().run.size());
+  return count_launches(gpu.lower(problem.program, choices).alternatives.front().run,
+                        problem.arguments.sizes);
 }
 
 VariantSummary summarise(const ProgramVariant& variant, const SizedProblem& problem,
                          const CodegenOptions& options) {
   VariantSummary summary{.id = variant.id,
                          .family = variant.algorithm.family,
-                         .formula = formula(variant.algorithm.result),
+                         .formula = formula(variant.algorithm.results.front()),
                          .kernels = count_kernels(variant.choices, problem, options)};
   for (const Step& step : variant.algorithm.derivation) summary.rules.push_back(step.rule);
   return summary;
@@ -35,8 +37,8 @@ VariantSummary summarise(const ProgramVariant& variant, const SizedProblem& prob
 
 void warn_of_flat_templates(const Problem& problem, const Options& options) {
   const auto slides = [](const Value& value) { return value.op().kind() == OperatorKind::sliding; };
-  for (const Value& region : find_regions(problem.program)) {
-    if (!region.is("lcc") || !options.warn) continue;
+  for (const Value& region : topological_order(problem.program.output_values())) {
+    if (!region.is("lcc") || !is_stage(region) || !options.warn) continue;
     std::vector operands{region.operand(1), region.operand(1)};
     if (region.operands().size() > 2) operands.push_back(region.operand(2));
     if (std::ranges::any_of(topological_order(operands), slides)) continue;  // too dear to know
@@ -62,7 +64,8 @@ std::vector<VariantSummary> variants(const Problem& problem, const Options& opti
     const Recipe recipe = parse_recipe(*options.variant);
     const Choices choices = named_subjects(all, recipe, sized, codegen).front().choices;
     if (!choices.empty()) {
-      const Value& region = choices.begin()->first;
+      const auto has_it = [&](const auto& choice) { return choice.second == recipe; };
+      const Region& region = std::ranges::find_if(choices, has_it)->first;
       const Algorithm algorithm =
           codegen.rules.derive(region, recipe.derivation, codegen.strict).value();
       return {summarise({to_text(recipe), algorithm, choices}, sized, codegen)};

@@ -1,13 +1,12 @@
 #include "api/plan.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 
 #include "api/backend.hpp"
 #include "api/choices.hpp"
 #include "autotune/preferences.hpp"
+#include "codegen/repeats.hpp"
+#include "codegen/rewritten.hpp"
 
 namespace autogpu::api {
 namespace {
@@ -24,31 +23,28 @@ std::vector<Tuning> tunings_for(const std::string& gpu, const Options& options) 
 }
 
 Decision decide(const SizedProblem& problem, const Backend& backend, const Options& options) {
-  if (options.variant)
+  if (options.variant) {
     return {named_choices(parse_recipe(*options.variant), problem, backend.codegen)};
-  if (backend.is_reference()) return {};
-  const std::vector<Tuning> tunings = tunings_for(backend.model(), options);
-  Decision decision{.tuned = !problem.regions.empty()};
-  for (const Value& region : problem.regions) {
-    for (const Preference& preference :
-         preferences(region, problem.arguments.sizes, tunings, backend.codegen)) {
-      if (preference.guard && guards_holding({*preference.guard}, problem.arguments).empty())
-        continue;
-      decision.choices.emplace(region, preference.recipe);
-      decision.tuned &= preference.tuned;
-      break;
-    }
   }
+  if (backend.is_reference()) return {};
+  Decision decision{.tuned = !problem.regions.empty()};
+  const auto pick = [&](const std::vector<Preference>& own) {
+    const Preference preference = first_allowed(own, problem.arguments);
+    decision.tuned &= preference.tuned;
+    return preference;
+  };
+  Chooser(tunings_for(backend.model(), options), backend.codegen)
+      .choose(
+          outermost(problem.regions), [&](const Region&) { return problem.arguments.sizes; }, pick,
+          decision.choices);
   return decision;
 }
 
-std::string describe(const std::vector<Value>& regions, const Choices& choices) {
-  std::vector<std::string> recipes;
-  for (const Value& region : regions) {
-    const std::string text = to_text(choices.contains(region) ? choices.at(region) : Recipe{});
-    if (std::count(recipes.begin(), recipes.end(), text) == 0) recipes.push_back(text);
-  }
-  return recipes.empty() ? to_text(Recipe{}) : fmt::to_string(fmt::join(recipes, "; "));
+// The recipes that take effect, with "general" for a stage that has none.
+std::string describe(const SizedProblem& problem, Choices choices, const Catalogue& catalogue) {
+  for (const Region& stage : stages_of(problem.program.output_values()))
+    choices.emplace(stage, Recipe{});
+  return to_text(rewrite(problem.program.output_values(), choices, catalogue).placed);
 }
 
 void require_setups(const Problem& problem) {
@@ -67,6 +63,7 @@ struct Plan::State {
   std::string device;
   std::string variant;
   bool tuned = false;
+  int kernels = 0;
 };
 
 Plan::Plan(const Problem& problem, const Options& options) {
@@ -74,10 +71,12 @@ Plan::Plan(const Problem& problem, const Options& options) {
   require_setups(problem);
   const SizedProblem sized = size_problem(problem);
   const Decision decision = decide(sized, backend, options);
-  state_ = std::make_unique<State>(
-      State{Runner(backend, lower(backend, sized.program, decision.choices), sized.arguments),
-            sized.program.output_values(), sized.arguments.sizes, backend.name,
-            describe(sized.regions, decision.choices), decision.tuned});
+  const autogpu::Plan plan = lower(backend, sized.program, decision.choices);
+  const int kernels =
+      backend.device ? count_launches(plan.alternatives.front().run, sized.arguments.sizes) : 0;
+  state_ = std::make_unique<State>(State{
+      Runner(backend, plan, sized.arguments), sized.program.output_values(), sized.arguments.sizes,
+      backend.name, describe(sized, decision.choices, backend.codegen), decision.tuned, kernels});
 }
 
 Plan::Plan(Plan&& other) noexcept = default;
@@ -103,6 +102,7 @@ Extents Plan::output_shape(int position) const {
 const std::string& Plan::device() const { return state_->device; }
 const std::string& Plan::variant() const { return state_->variant; }
 bool Plan::tuned() const { return state_->tuned; }
+int Plan::kernels() const { return state_->kernels; }
 std::int64_t Plan::device_bytes() const { return state_->runner.device_bytes(); }
 
 }  // namespace autogpu::api

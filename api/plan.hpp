@@ -33,6 +33,7 @@ class Plan {
   [[nodiscard]] const std::string& device() const;   // as in the options, but never "auto"
   [[nodiscard]] const std::string& variant() const;  // the distinct recipes, joined by "; "
   [[nodiscard]] bool tuned() const;                  // every region's recipe is from the database
+  [[nodiscard]] int kernels() const;                 // launches a call; 0 where none run
   [[nodiscard]] std::int64_t device_bytes() const;   // held beyond the inputs and outputs
 
  private:

@@ -45,17 +45,7 @@ struct DataSet {
 DataSet make_data_set(const SizedProblem& problem, const Tensors& setups, DataPattern pattern) {
   DataSet data{"the given inputs", problem.arguments};
   data.arguments.arrays.insert(setups.begin(), setups.end());
-  std::uint64_t seed = 0;
-  for (const auto& [name, value] : problem.program.inputs) {
-    if (data.arguments.arrays.contains(name)) continue;
-    // Only the first array is hard: a NaN in a gain or a kernel would leave nothing to compare.
-    const DataPattern plain = plain_pattern(problem.program, value);
-    const bool hard =
-        value.rank() > 0 && plain == DataPattern::noise && data.name != name_of(pattern);
-    if (hard) data.name = name_of(pattern);
-    data.arguments.arrays[name] = make_data(hard ? pattern : plain, value.element(),
-                                            evaluate(value.shape(), data.arguments.sizes), ++seed);
-  }
+  if (make_inputs(problem.program, pattern, data.arguments)) data.name = name_of(pattern);
   return data;
 }
 

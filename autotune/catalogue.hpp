@@ -14,11 +14,16 @@ struct Catalogue : CodegenOptions {
   Catalogue(CodegenOptions options = {}, bool on_cpu = false)
       : CodegenOptions(std::move(options)), is_for_cpu(on_cpu) {}
 
-  [[nodiscard]] std::vector<Variant> variants(const Value& region, const Bindings& sizes) const {
+  [[nodiscard]] std::vector<Variant> variants(const Region& region, const Bindings& sizes) const {
     return (is_for_cpu ? cpu::list_variants : list_variants)(region, sizes, *this);
   }
 
-  [[nodiscard]] bool offers(const Recipe& recipe, const Value& region,
+  // With only their default knobs.
+  [[nodiscard]] std::vector<Variant> ranking(const Region& region, const Bindings& sizes) const {
+    return (is_for_cpu ? cpu::list_variants : rank_variants)(region, sizes, *this);
+  }
+
+  [[nodiscard]] bool offers(const Recipe& recipe, const Region& region,
                             const Bindings& sizes) const {
     return (is_for_cpu ? cpu::applies : applies)(recipe, region, sizes, *this);
   }

@@ -21,7 +21,7 @@ class CompileQueue {
   // `count`, in about that order.
   CompileQueue(std::size_t count, std::function<Plan(std::size_t)> plan, DeviceKind device,
                const Target& target, WorkerOptions workers);
-  ~CompileQueue();  // abandons those not begun
+  ~CompileQueue();  // abandons those not begun, and those that NVRTC is at
 
   struct Compiled {
     std::size_t index = 0;
@@ -32,9 +32,10 @@ class CompileQueue {
   std::optional<Compiled> next();
 
  private:
-  void serve();
+  void serve(const std::stop_token& stop);
   std::optional<std::size_t> take();
-  Trial compile(std::size_t index, std::optional<Worker>& worker) const;
+  Trial compile(std::size_t index, std::optional<Worker>& worker,
+                const std::stop_token& stop) const;
 
   std::size_t count_;
   std::function<Plan(std::size_t)> plan_;

@@ -22,6 +22,16 @@ Tensors completed_setups(const Program& program, const Arguments& given, int ter
   return setups;
 }
 
+// The setups that are not given become ones.
+Tensors with_equal_taps(Tensors setups, const Arguments& given) {
+  for (auto& [name, taps] : setups) {
+    if (given.arrays.contains(name)) continue;
+    taps = Tensor(taps.type(), taps.shape());
+    for (std::int64_t i = 0; i < taps.count(); ++i) taps.set(i, 1);
+  }
+  return setups;
+}
+
 }  // namespace
 
 std::vector<Value> guards_of(const std::vector<Variant>& variants) {
@@ -58,15 +68,19 @@ std::vector<GuardOutcome> guard_outcomes(const Program& program, const Arguments
       std::all_of(program.setups.begin(), program.setups.end(),
                   [&](const NamedValue& setup) { return given.arrays.contains(setup.name); });
   std::vector<GuardOutcome> outcomes;
-  for (int terms = 0; terms <= (complete || guards.empty() ? 0 : most_terms); ++terms) {
-    Tensors setups = completed_setups(program, given, terms);
+  const auto add = [&](Tensors setups) {
     std::set<Value> holding = guards_holding(guards, {given.sizes, setups});
-    if (terms > 0 && holding == outcomes.front().holding) break;  // higher ranks pass no more
-    if (std::none_of(outcomes.begin(), outcomes.end(),
-                     [&](const GuardOutcome& seen) { return seen.holding == holding; })) {
-      outcomes.push_back({std::move(setups), std::move(holding)});
+    if (std::ranges::count(outcomes, holding, &GuardOutcome::holding) == 0) {
+      outcomes.push_back({std::move(setups), holding});
     }
+    return holding;
+  };
+  const std::set<Value> at_full_rank = add(completed_setups(program, given, 0));
+  if (complete || guards.empty()) return outcomes;
+  for (int terms = 1; terms <= most_terms; ++terms) {
+    if (add(completed_setups(program, given, terms)) == at_full_rank) break;  // none passes more
   }
+  add(with_equal_taps(outcomes.front().setups, given));
   return outcomes;
 }
 

@@ -24,8 +24,8 @@ struct GuardOutcome {
   std::set<Value> holding;
 };
 
-// Keeps the setups that are given and makes the others: of full rank, then of rank 1, 2 and so on.
-// Gives one case for each outcome that this reaches.
+// Keeps the setups that are given and makes the others: of full rank, then of rank 1, 2 and so on,
+// and last with equal taps. Gives one case for each outcome that this reaches.
 std::vector<GuardOutcome> guard_outcomes(const Program& program, const Arguments& given,
                                          const std::vector<Value>& guards);
 

@@ -4,7 +4,11 @@
 #include <set>
 #include <tuple>
 
-#include "autotune/workload.hpp"
+#include "autotune/guards.hpp"
+#include "autotune/keys.hpp"
+#include "compiler/rewrite/form.hpp"
+#include "compiler/support/parallel.hpp"
+#include "runtime/cpu/model.hpp"
 
 namespace autogpu {
 namespace {
@@ -35,13 +39,14 @@ std::vector<const Tuning*> nearest_first(const TuningKey& key, const std::vector
 // A search that was cut short or narrowed may have passed over a step that its kernel allowed.
 bool tried(const Tuning& tuning, const std::string& step) {
   return std::any_of(tuning.trials.begin(), tuning.trials.end(), [&](const Trial& trial) {
-    return trial.recipe.substr(0, trial.recipe.find_first_of("+@")) == step;
+    return trial.recipe == step || trial.recipe.starts_with(step + '+') ||
+           trial.recipe.starts_with(step + '@');
   });
 }
 
 class Ranking {
  public:
-  Ranking(const Value& region, const Bindings& sizes, const std::vector<Tuning>& tunings,
+  Ranking(const Region& region, const Bindings& sizes, const std::vector<Tuning>& tunings,
           const Catalogue& catalogue)
       : region_(&region),
         sizes_(&sizes),
@@ -107,33 +112,22 @@ class Ranking {
     }
   }
 
-  const Value* region_;
+  const Region* region_;
   const Bindings* sizes_;
   const Catalogue* catalogue_;
   std::vector<const Tuning*> near_;
   std::set<Value> settled_;
 };
 
-}  // namespace
-
-TuningKey key_of(const Value& region, const Bindings& sizes, bool strict) {
-  return {.region = to_text(kind_of(region)),
-          .data = evaluate(region.shape(), sizes),
-          .window = evaluate(window_of(region), sizes),
-          .strict = strict};
-}
-
-std::string guarded_step(const Algorithm& algorithm) {
-  return to_text(Derivation{algorithm.derivation.front()});
-}
-
-std::vector<Preference> preferences(const Value& region, const Bindings& sizes,
-                                    const std::vector<Tuning>& tunings,
-                                    const Catalogue& catalogue) {
+std::vector<Preference> preferences_among(const std::vector<Variant>& variants,
+                                          const Region& region, const Bindings& sizes,
+                                          const std::vector<Tuning>& tunings,
+                                          const Catalogue& catalogue) {
   Ranking ranking(region, sizes, tunings, catalogue);
   std::vector<Preference> result;
   std::optional<Preference> by_model;
-  for (const Variant& variant : catalogue.variants(region, sizes)) {
+  if (region.is_pipeline() && variants.size() == 1) return {{apart_recipe(), {}, /*tuned=*/true}};
+  for (const Variant& variant : variants) {
     if (variant.algorithm.guard) {
       const auto preference = ranking.guarded(variant.algorithm, /*favoured=*/!by_model);
       if (preference) result.push_back(*preference);
@@ -141,8 +135,103 @@ std::vector<Preference> preferences(const Value& region, const Bindings& sizes,
       by_model = {{variant.algorithm.derivation}};
     }
   }
-  result.push_back(ranking.unguarded().value_or(by_model.value()));
+  result.push_back(ranking.unguarded().value_or(by_model.value_or(Preference{})));
   return result;
+}
+
+}  // namespace
+
+std::string guarded_step(const Algorithm& algorithm) {
+  return to_text(Derivation(algorithm.derivation.begin(),
+                            algorithm.derivation.begin() + algorithm.guarded_steps));
+}
+
+std::vector<Preference> preferences(const Region& region, const Bindings& sizes,
+                                    const std::vector<Tuning>& tunings,
+                                    const Catalogue& catalogue) {
+  return preferences_among(catalogue.ranking(region, sizes), region, sizes, tunings, catalogue);
+}
+
+Chooser::Chooser(std::vector<Tuning> tunings, Catalogue catalogue)
+    : tunings_(std::move(tunings)), catalogue_(std::move(catalogue)) {}
+
+void Chooser::choose(const std::vector<Region>& regions, const Sizes& sizes, const Pick& pick,
+                     Choices& choices) {
+  if (regions.empty()) return;
+  std::vector<Sized> sized;
+  sized.reserve(regions.size());
+  for (const Region& region : regions) sized.emplace_back(region, sizes(region));
+  rank(sized);
+  std::vector<Region> left;
+  for (const Sized& one : sized) {
+    const Recipe recipe = pick(by_region_.at(one)).recipe;
+    choices.emplace(one.first, recipe);
+    std::ranges::copy(stages_left(one.first, recipe), std::back_inserter(left));
+  }
+  choose(left, sizes, pick, choices);
+}
+
+void Chooser::complete(Choices& choices, const Sizes& sizes, const Pick& pick) {
+  std::vector<Region> left;
+  for (const auto& [region, recipe] : choices) {
+    std::ranges::copy(stages_left(region, recipe), std::back_inserter(left));
+  }
+  choose(left, sizes, pick, choices);
+}
+
+void Chooser::complete(Choices& choices, const Arguments& arguments) {
+  complete(
+      choices, [&](const Region&) { return arguments.sizes; },
+      [&](const std::vector<Preference>& own) { return first_allowed(own, arguments); });
+}
+
+void Chooser::rank(const std::vector<Sized>& regions) {
+  std::map<Sized, Sized> forms;  // of the new regions
+  std::map<Region, std::set<Bindings>> unranked;
+  for (const Sized& one : regions) {
+    if (by_region_.contains(one)) continue;
+    const Form form = form_of(one.first);
+    const Sized& key =
+        forms.try_emplace(one, form.region, form.own_sizes(one.second)).first->second;
+    if (by_form_.try_emplace(key).second) unranked[key.first].insert(key.second);
+  }
+  parallel_for(std::ssize(unranked), 1, [&](std::int64_t i, std::int64_t /*end*/) {
+    const auto& [form, all_sizes] = *std::next(unranked.begin(), i);
+    const Model model = (catalogue_.is_for_cpu ? cpu::make_model : make_model)(form, catalogue_);
+    for (const Bindings& sizes : all_sizes) {
+      by_form_.at({form, sizes}) =
+          preferences_among(model(sizes), form, sizes, tunings_, catalogue_);
+    }
+  });
+  for (const auto& [one, form] : forms) {
+    by_region_[one] = with_guards_of(one.first, by_form_.at(form));
+  }
+}
+
+// Only the guards differ between the regions of one form.
+std::vector<Preference> Chooser::with_guards_of(const Region& region,
+                                                std::vector<Preference> own) const {
+  for (Preference& preference : own) {
+    if (!preference.guard) continue;
+    preference.guard =
+        catalogue_.rules.derive(region, preference.recipe.derivation, catalogue_.strict)
+            .value()
+            .guard;
+  }
+  return own;
+}
+
+std::vector<Region> Chooser::stages_left(const Region& region, const Recipe& recipe) const {
+  if (!leaves_stages(region, recipe.derivation)) return {};
+  return stages_of(
+      catalogue_.rules.derive(region, recipe.derivation, catalogue_.strict).value().results,
+      region.surroundings());
+}
+
+Preference first_allowed(const std::vector<Preference>& preferences, const Arguments& arguments) {
+  return *std::ranges::find_if(preferences, [&](const Preference& preference) {
+    return !preference.guard || !guards_holding({*preference.guard}, arguments).empty();
+  });
 }
 
 }  // namespace autogpu

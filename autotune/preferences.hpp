@@ -1,35 +1,68 @@
 // Which recipe serves a region: the database's where it knows, else the model's.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "autotune/catalogue.hpp"
 #include "autotune/results.hpp"
+#include "compiler/evaluate/evaluate.hpp"
 
 namespace autogpu {
 
 // A tuning speaks for data of up to this many times more or fewer elements than its own.
 constexpr double similar_size = 16;
 
-// Its guards are left empty.
-TuningKey key_of(const Value& region, const Bindings& sizes, bool strict);
-
-// The name of a guarded algorithm's guard in TuningKey::guards, as in "low_rank:2".
+// The steps that make a guarded algorithm's guard, which name it in TuningKey::guards, as in
+// "low_rank:2".
 std::string guarded_step(const Algorithm& algorithm);
 
 struct Preference {
   Recipe recipe;
   std::optional<Value> guard;
-  bool tuned = false;
+  bool tuned = false;  // or there is nothing to tune
 
-  friend bool operator==(const Preference&, const Preference&) = default;
+  friend auto operator<=>(const Preference&, const Preference&) = default;
 };
 
 // The first whose guard holds is to be taken; the last has none. All apply at these sizes on the
 // target, whatever `tunings` hold.
-std::vector<Preference> preferences(const Value& region, const Bindings& sizes,
+std::vector<Preference> preferences(const Region& region, const Bindings& sizes,
                                     const std::vector<Tuning>& tunings, const Catalogue& catalogue);
+
+// Chooses for the many regions of a program, and ranks the recipes for each form only once.
+class Chooser {
+ public:
+  using Sizes = std::function<Bindings(const Region&)>;
+  using Pick = std::function<Preference(const std::vector<Preference>&)>;
+
+  Chooser(std::vector<Tuning> tunings, Catalogue catalogue);
+
+  // Adds a pick among the preferences of each region, and of the stages that those picks leave.
+  void choose(const std::vector<Region>& regions, const Sizes& sizes, const Pick& pick,
+              Choices& choices);
+  // The same for just the stages that the choices leave.
+  void complete(Choices& choices, const Sizes& sizes, const Pick& pick);
+  void complete(Choices& choices, const Arguments& arguments);  // with the first that they allow
+
+ private:
+  using Sized = std::pair<Region, Bindings>;
+
+  void rank(const std::vector<Sized>& regions);  // into by_region_, new forms on all cores
+  [[nodiscard]] std::vector<Preference> with_guards_of(const Region& region,
+                                                       std::vector<Preference> own) const;
+  [[nodiscard]] std::vector<Region> stages_left(const Region& region, const Recipe& recipe) const;
+
+  std::vector<Tuning> tunings_;
+  Catalogue catalogue_;
+  std::map<Sized, std::vector<Preference>> by_region_;
+  std::map<Sized, std::vector<Preference>> by_form_;
+};
+
+// The first whose guard the setups pass.
+Preference first_allowed(const std::vector<Preference>& preferences, const Arguments& arguments);
 
 }  // namespace autogpu

@@ -19,7 +19,7 @@ struct CompileRequest {
 // Measure a recipe on the testbed of the last Job.
 struct TrialRequest {
   std::string recipe;
-  int kernel = 0;
+  int outcome = 0;
   bool check = true;
 };
 

@@ -14,6 +14,7 @@ namespace autogpu {
 struct Verdict {
   double worst = 0;   // the largest error, as a share of its bound; infinite for a misplaced NaN
   std::string wrong;  // the first wrong element, as in "out[3, 5] is 1.5, not 2 within 1e-05"
+  double open = 0;    // the share of the compared elements that have no bound
 
   [[nodiscard]] bool passed() const { return wrong.empty(); }
 };
@@ -45,10 +46,12 @@ void sort_fastest_first(std::vector<Trial>& trials);
 
 // What a tuning is for.
 struct TuningKey {
-  std::string region;  // as in "correlate f32 x=u8 axes=bss border=zero kernel=setup"
-  Extents data;        // the region's result
-  Extents window;      // along the sliding axes
-  std::string guards;  // the guarded steps that the kernel's values allow, joined by ","
+  // As in "correlate f32 x=u8 axes=bss border=zero kernel=setup", "window_median u8 5c0e91d7" or
+  // "pipeline (8 correlate) f32 09b3a2f4".
+  std::string region;
+  Extents data;        // see shape_of
+  Extents window;      // see window_of
+  std::string guards;  // the guarded steps that the setups' values allow, joined by ","
   bool strict = false;
 
   friend bool operator==(const TuningKey&, const TuningKey&) = default;

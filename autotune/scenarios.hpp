@@ -18,6 +18,9 @@ std::vector<Scenario> known_window_scenarios(const Program& program,
 // multi-pass FFT. There are none if no window is open.
 std::vector<Scenario> open_window_scenarios(const Program& program, const CodegenOptions& options);
 
+// Gives the stages that the scenario's choices leave the model's recipes for large data.
+void complete_for_any_size(Scenario& scenario, const CodegenOptions& options);
+
 // The plan of these scenarios and then the general one, less those that can never be reached.
 Plan plan_for_any_size(const Program& program, std::vector<Scenario> scenarios,
                        const CodegenOptions& options);

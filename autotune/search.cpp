@@ -104,4 +104,20 @@ std::vector<Trial> search(const SearchSpace& space, Measurer& measurer) {
   return search.trials();
 }
 
+std::vector<std::string> likely_recipes(const SearchSpace& space) {
+  std::multimap<double, std::string> settings;
+  for (const Contender& contender : space.promising) {
+    if (contender.estimated_ms > knob_margin * space.promising.front().estimated_ms) break;
+    for (int place = 1; place < std::ssize(contender.recipes); ++place) {
+      settings.emplace(contender.estimated_ms * (1 + handicap * place), contender.recipes[place]);
+    }
+  }
+  std::vector<std::string> recipes = defaults_after(space.seeds, space.promising);
+  const std::size_t most = recipes.size() + most_settings;
+  for (const auto& [promise, recipe] : settings) {
+    if (recipes.size() < most) recipes.push_back(recipe);
+  }
+  return recipes;
+}
+
 }  // namespace autogpu

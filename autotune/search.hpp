@@ -24,4 +24,7 @@ class Measurer {
 // and times the finalists again in turn. Gives every trial, fastest first.
 std::vector<Trial> search(const SearchSpace& space, Measurer& measurer);
 
+// What a search would probably ask for, in about its order, if the model were right.
+std::vector<std::string> likely_recipes(const SearchSpace& space);
+
 }  // namespace autogpu

@@ -22,7 +22,8 @@ struct SearchSpace {
 };
 
 // The model is rough, so it rules out only what it puts beyond twice the best, and keeps each
-// family's best up to four times. `variants` are fastest first.
+// family's best up to four times, and "apart" always. Marches and tiles count as two families, of
+// at most six each. `variants` are fastest first.
 SearchSpace prune(const std::vector<Variant>& variants);
 
 }  // namespace autogpu

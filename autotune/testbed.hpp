@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,12 +20,13 @@ struct Job {
   int ordinal = 0;
   Workload workload;
   bool strict = false;
-  std::vector<Tensor> kernels;  // one for each outcome of the guards
+  std::vector<Tensors> setups;  // for each outcome of the guards; those that are missing are made
   Seams seams;                  // of the candidates' tiles
+  std::vector<Tuning> tunings;  // for the stages that a candidate leaves to their own recipes
 };
 
-// The recipe's guard is left to the caller.
-Plan plan_of(const SmallProgram& small, const std::string& recipe, const Catalogue& options);
+// For one of the job's outcomes. The recipe's own guard is left to the caller.
+Plan plan_of(const Job& job, const std::string& recipe, int outcome, const Catalogue& options);
 
 // Makes the data and the references once, for all the candidates of a job.
 class Testbed {
@@ -32,38 +34,39 @@ class Testbed {
   explicit Testbed(Job job);
 
   // Checks whole results on hard data at a small size, and samples at the job's size, then times.
-  // `kernel` is an index into the job's.
-  Trial measure(const std::string& recipe, int kernel);
-  Trial time(const std::string& recipe, int kernel);
+  // `outcome` is an index into the job's setups.
+  Trial measure(const std::string& recipe, int outcome);
+  Trial time(const std::string& recipe, int outcome);
 
  private:
   struct Check {
     DataPattern pattern;
-    Tensors arrays;
+    Arguments arguments;
     Judge judge;
   };
   struct References {
     std::vector<Check> small;
+    Arguments arguments;
     Judge large;
   };
 
-  const References& references(int kernel);
-  Runnable load(const Plan& plan, const Bindings& sizes, int kernel);
+  const References& references(int outcome);
+  Runnable load(const Plan& plan, const Arguments& arguments);
   void enqueue(Runnable& executable);
-  Verdict check_small(const Plan& plan, int kernel);
-  Verdict check_large(Runnable& executable, int kernel);
+  Verdict check_small(const Plan& plan, int outcome);
+  Verdict check_large(Runnable& executable, int outcome);
+  Tensor download(int output, const std::vector<Stretch>& stretches);
   double median_ms(Runnable& executable);
 
   Job job_;
   std::shared_ptr<Device> device_;  // for the cpu, the emulator lends its memory and its clock
   Catalogue options_;
-  SmallProgram large_;
-  Workload shrunk_;
-  Tensor data_;
-  std::vector<Memory> inputs_;
-  std::size_t output_bytes_;
-  Memory output_;
-  std::map<int, References> references_;  // by kernel
+  std::optional<Bindings> small_sizes_;
+  Tensors data_;
+  std::vector<Memory> memory_;
+  std::vector<const void*> inputs_;
+  std::vector<void*> outputs_;
+  std::map<int, References> references_;  // by outcome
 };
 
 }  // namespace autogpu

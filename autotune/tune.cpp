@@ -20,13 +20,17 @@ namespace {
 // over the data, and a failed one may have ruined the context.
 class WorkerMeasurer final : public Measurer {
  public:
-  WorkerMeasurer(Job job, const SmallProgram& small, const TuneContext& context)
-      : job_(std::move(job)), small_(&small), context_(&context) {}
+  WorkerMeasurer(Job job, const TuneContext& context) : job_(std::move(job)), context_(&context) {}
 
-  // Begins a search with one of the job's kernels.
-  void use_kernel(int kernel) {
-    kernel_ = kernel;
+  // Begins a search with one of the job's outcomes. Stages that are left to themselves may run
+  // otherwise there.
+  void use_outcome(int outcome) {
+    std::erase_if(known_, [&](const auto& known) {
+      return leaves_stages(job_.workload.region, parse_recipe(known.first).derivation);
+    });
+    outcome_ = outcome;
     has_winner_ = false;
+    favourite_.reset();
   }
 
   std::vector<Trial> measure(const std::vector<std::string>& recipes) override {
@@ -39,9 +43,12 @@ class WorkerMeasurer final : public Measurer {
         fresh.push_back(recipe);
       }
     }
+    if (!favourite_ && !recipes.empty()) favourite_ = recipes.front();
     if (fresh.empty() || out_of_time()) return trials;
 
-    const auto plan = [&](std::size_t i) { return plan_of(*small_, fresh[i], context_->codegen); };
+    const auto plan = [&](std::size_t i) {
+      return plan_of(job_, fresh[i], outcome_, context_->codegen);
+    };
     CompileQueue queue(fresh.size(), plan, job_.device, context_->codegen.target,
                        context_->workers);
     start_worker();  // it makes its data while the first candidates compile
@@ -68,8 +75,11 @@ class WorkerMeasurer final : public Measurer {
   }
 
  private:
+  // Candidates come in the order in which they compile. Without the one that would run untuned, a
+  // short search could store a slower winner.
   [[nodiscard]] bool out_of_time() const {
-    return has_winner_ && std::chrono::steady_clock::now() >= context_->deadline;
+    return has_winner_ && known_.contains(favourite_.value()) &&
+           std::chrono::steady_clock::now() >= context_->deadline;
   }
 
   void start_worker() {
@@ -80,29 +90,32 @@ class WorkerMeasurer final : public Measurer {
 
   Trial ask(const std::string& recipe, bool check) {
     start_worker();
-    Trial trial = worker_->ask(TrialRequest{recipe, kernel_, check});
+    Trial trial = worker_->ask(TrialRequest{recipe, outcome_, check});
     if (!trial.timed()) worker_.reset();
     return trial;
   }
 
   Job job_;
-  const SmallProgram* small_;
   const TuneContext* context_;
   std::optional<Worker> worker_;
   std::map<std::string, Trial> known_;
-  int kernel_ = 0;
+  std::optional<std::string> favourite_;  // the search's first recipe
+  int outcome_ = 0;
   bool has_winner_ = false;
 };
 
-Seams seams_of(const std::vector<Variant>& variants, const SmallProgram& small) {
+Seams seams_of(const std::vector<Variant>& variants, const Workload& workload) {
   std::vector<Value> results;
-  results.reserve(variants.size());
-  for (const Variant& variant : variants) results.push_back(variant.algorithm.result);
-  std::vector<std::set<std::int64_t>> steps(small.region.rank());
+  for (const Variant& variant : variants) {
+    results.insert(results.end(), variant.algorithm.results.begin(),
+                   variant.algorithm.results.end());
+  }
+  const int rank = workload.region.results.front().rank();
+  std::vector<std::set<std::int64_t>> steps(rank);
   for (const Value& value : topological_order(results)) {
-    if (!value.is("stitch") || value.rank() != small.region.rank()) continue;
+    if (!value.is("stitch") || value.rank() != rank) continue;
     const std::vector<int> axes = value.integers("axes");
-    const Extents step = evaluate(value.sizes("step"), small.sizes);
+    const Extents step = evaluate(value.sizes("step"), workload.sizes);
     for (std::size_t i = 0; i < axes.size(); ++i) steps[axes[i]].insert(step[i]);
   }
   Seams seams;
@@ -110,17 +123,16 @@ Seams seams_of(const std::vector<Variant>& variants, const SmallProgram& small) 
   return seams;
 }
 
-// The variants that the kernel allows, and the key of their tuning.
+// The variants that the setups allow, and the key of their tuning.
 struct Outcome {
   TuningKey key;
   std::vector<Variant> variants;
 };
 
-Outcome outcome_of(const SmallProgram& small, const std::vector<Variant>& variants,
-                   const Tensor& kernel, bool strict) {
-  Outcome outcome{
-      key_of(small.region, small.sizes, strict),
-      allowed(variants, guards_holding(guards_of(variants), {small.sizes, {{"kernel", kernel}}}))};
+Outcome outcome_of(const Workload& workload, const std::vector<Variant>& variants,
+                   const Tensors& setups, const TuningKey& key) {
+  Outcome outcome{key,
+                  allowed(variants, guards_holding(guards_of(variants), {workload.sizes, setups}))};
   std::set<std::string> steps;
   for (const Variant& variant : outcome.variants) {
     if (variant.algorithm.guard) steps.insert(guarded_step(variant.algorithm));
@@ -129,53 +141,69 @@ Outcome outcome_of(const SmallProgram& small, const std::vector<Variant>& varian
   return outcome;
 }
 
-SearchSpace space_of(const Outcome& outcome, const SmallProgram& small,
-                     const TuneContext& context) {
+SearchSpace space_of(const Outcome& outcome, const Workload& workload, const TuneContext& context) {
   std::vector<Variant> variants = outcome.variants;
   if (const std::optional<Recipe>& only = context.only) {
     std::erase_if(variants,
                   [&](const Variant& v) { return v.algorithm.derivation != only->derivation; });
-    if (variants.empty() || !context.codegen.offers(*only, small.region, small.sizes)) return {};
+    if (variants.empty() || !context.codegen.offers(*only, workload.region, workload.sizes))
+      return {};
     if (!only->knobs.empty()) variants.front().knobs = {only->knobs};
     return prune(variants);
   }
   SearchSpace space = prune(variants);
   const std::vector<Value> holding = guards_of(variants);
   for (const Preference& earlier :
-       preferences(small.region, small.sizes, context.earlier, context.codegen)) {
+       preferences(workload.region, workload.sizes, context.earlier, context.codegen)) {
     if (earlier.guard && std::count(holding.begin(), holding.end(), *earlier.guard) == 0) continue;
     if (earlier.tuned) space.seeds.push_back(to_text(earlier.recipe));
   }
   return space;
 }
 
+void compile_candidates(const Job& job, const std::vector<Outcome>& outcomes,
+                        const TuneContext& context) {
+  if (job.device == DeviceKind::cpu) return;
+  for (int i = 0; i < std::ssize(outcomes); ++i) {
+    for (const std::string& recipe : likely_recipes(space_of(outcomes[i], job.workload, context))) {
+      if (std::chrono::steady_clock::now() >= context.deadline) return;
+      compile_kernels(job.device, context.codegen.target,
+                      plan_of(job, recipe, i, context.codegen).kernels);
+    }
+  }
+}
+
 }  // namespace
 
-std::vector<Tuning> tune_workload(const Workload& workload, const std::vector<Tensor>& kernels,
-                                  const TuneContext& context) {
-  const SmallProgram small = small_program(workload);
-  const std::vector<Variant> variants = context.codegen.variants(small.region, small.sizes);
+std::vector<Tuning> tune_workload(const Workload& workload, const TuningKey& key,
+                                  const std::vector<Tensors>& setups, const TuneContext& context) {
+  const std::vector<Variant> variants = context.codegen.variants(workload.region, workload.sizes);
   const std::string generator = fmt::format(
       "autogpu {}, {}", AUTOGPU_VERSION,
       context.device == DeviceKind::cpu ? cpu::version() : compiler_version(context.device));
   const bool strict = context.codegen.strict;
 
-  Job job{context.device, context.ordinal, workload, strict, {}, seams_of(variants, small)};
+  Job job{context.device, context.ordinal, workload, strict, {}, seams_of(variants, workload)};
+  if (workload.region.is_pipeline()) job.tunings = context.earlier;
   std::vector<Outcome> outcomes;
-  for (const Tensor& kernel : kernels) {
-    Outcome outcome = outcome_of(small, variants, kernel, strict);
+  for (const Tensors& own : setups) {
+    Outcome outcome = outcome_of(workload, variants, own, key);
     const auto same = [&](const Outcome& other) { return other.key == outcome.key; };
     if (std::any_of(outcomes.begin(), outcomes.end(), same)) continue;
     outcomes.push_back(std::move(outcome));
-    job.kernels.push_back(kernel);
+    job.setups.push_back(own);
   }
 
-  WorkerMeasurer measurer(std::move(job), small, context);
+  if (context.compile_only) {
+    compile_candidates(job, outcomes, context);
+    return {};
+  }
+  WorkerMeasurer measurer(std::move(job), context);
   std::vector<Tuning> tunings;
   for (int i = 0; i < std::ssize(outcomes); ++i) {
-    const SearchSpace space = space_of(outcomes[i], small, context);
+    const SearchSpace space = space_of(outcomes[i], workload, context);
     if (space.promising.empty()) continue;
-    measurer.use_kernel(i);
+    measurer.use_outcome(i);
     tunings.push_back({outcomes[i].key, generator, search(space, measurer)});
   }
   return tunings;

@@ -20,13 +20,14 @@ struct TuneContext {
   // After this, nothing is begun for a search that has a candidate that works.
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
   std::function<void(const Trial&)> progress;
-  std::vector<Tuning> earlier;  // whose winners are tried first
+  bool compile_only = false;    // fills the cache, and gives no tuning
+  std::vector<Tuning> earlier;  // whose winners are tried first, and serve a pipeline's stages
 };
 
-// One tuning for each distinct outcome of the guards among `kernels`, which have the workload's
-// compute type and shape. A recipe that several outcomes allow is measured once. A tuning in which
-// no candidate works has no timed trial; one that `only` does not suit is left out.
-std::vector<Tuning> tune_workload(const Workload& workload, const std::vector<Tensor>& kernels,
-                                  const TuneContext& context);
+// Under `key`, one tuning for each distinct outcome of the guards among `setups`, which are values
+// for those of the workload's program. A recipe that several outcomes allow is measured once. A
+// tuning in which no candidate works has no timed trial; one that `only` does not suit is left out.
+std::vector<Tuning> tune_workload(const Workload& workload, const TuningKey& key,
+                                  const std::vector<Tensors>& setups, const TuneContext& context);
 
 }  // namespace autogpu

@@ -92,6 +92,8 @@ Trial Worker::ask(const WorkerRequest& request) {
   return decode_answer(answer);
 }
 
+void Worker::hang_up() const { shutdown(socket_, SHUT_RDWR); }
+
 void Worker::lower_priority() const { setpriority(PRIO_PROCESS, process_, 10); }
 
 // If the process has died, reading will tell.

@@ -29,6 +29,9 @@ class Worker {
   // If the answer is `crashed` or `hung`, the process is gone.
   Trial ask(const WorkerRequest& request);
 
+  // From another thread: makes an `ask` that is waiting end as `crashed`.
+  void hang_up() const;
+
   // Leaves the cores to a process that is timing launches.
   void lower_priority() const;
 

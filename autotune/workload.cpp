@@ -1,219 +1,162 @@
 #include "autotune/workload.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <optional>
+#include <cstdlib>
+#include <map>
+#include <utility>
 
-#include "compiler/ir/build.hpp"
+#include "compiler/ir/operator.hpp"
+#include "compiler/ir/traverse.hpp"
+#include "compiler/operators/matmul.hpp"
+#include "compiler/operators/pairs.hpp"
 
 namespace autogpu {
 namespace {
 
-// What the load of a region's data does on the way from memory.
-struct Load {
-  std::optional<Value> pad;
-  ElementType storage;
-};
+constexpr double wanted_cost = 1 << 26;
+constexpr double bearable_cost = 1 << 30;
+constexpr std::int64_t wanted_outputs = 1 << 16;
+constexpr std::int64_t shortest_shrunk = 6;
+constexpr std::int64_t shortest_opened = 64;
 
-bool adds_leading_axes(const Value& x) {
-  if (!x.is("reshape")) return false;
-  const Shape& inner = x.operand(0).shape();
-  return inner.size() <= x.shape().size() &&
-         std::equal(inner.rbegin(), inner.rend(), x.shape().rbegin());
-}
-
-Load load_of(const Value& region) {
-  std::optional<Value> pad;
-  Value x = region.operand(0);
-  while (x.is("cast") || adds_leading_axes(x) || (x.is("pad") && !pad)) {
-    if (x.is("pad")) pad = x;
-    x = Value(x.operand(0));
-  }
-  return {pad, x.element()};
-}
-
-std::string border_of(const std::optional<Value>& pad) {
-  if (!pad) return "none";
-  if (pad->word("border") != "constant") return pad->word("border");
-  Value fill = pad->operand(1);
-  while (fill.is("cast")) fill = Value(fill.operand(0));
-  return fill.is("constant") && fill.tensor("elements").get(0) == 0.0 ? "zero" : "number";
-}
-
-Extents padding(const std::optional<Value>& pad, std::string_view side, int rank,
-                const Bindings& sizes) {
-  Extents amounts = pad ? evaluate(pad->sizes(side), sizes) : Extents{};
-  amounts.insert(amounts.begin(), rank - amounts.size(), 0);
-  return amounts;
-}
-
-// Whether x is known to hold only this number.
-bool is_all(Value x, double number) {
-  while (x.is("broadcast") || x.is("reshape") || x.is("transpose")) x = Value(x.operand(0));
-  if (!x.is("constant")) return false;
-  const Tensor& elements = x.tensor("elements");
-  for (std::int64_t i = 0; i < elements.count(); ++i) {
-    if (elements.get(i) != number) return false;
-  }
-  return true;
-}
-
-void describe_masks(const Value& lcc, RegionKind& kind) {
-  if (lcc.operands().size() < 3) return;
-  kind.has_mask = !is_all(lcc.operand(2), 1);
-  kind.per_call |= lcc.operand(2).phase() == Phase::call;
-  if (lcc.operands().size() < 4) return;
-  const Value& selected = lcc.operand(3);
-  const bool ignores = selected.is("pad") && border_of(selected) == "zero" && kind.border == "zero";
-  if (ignores) kind.border = "ignore";
-  kind.has_x_mask = !ignores || !is_all(selected.operand(0), 1);
-}
-
-// `fill` serves the borders that are a number.
-Value padded(const Value& x, const Workload& workload, double fill) {
-  const std::string& border = workload.kind.border;
-  if (border == "none") return x;
-  Attributes attributes{{"before", Shape(workload.before.begin(), workload.before.end())},
-                        {"after", Shape(workload.after.begin(), workload.after.end())},
-                        {"border", border}};
-  if (border != "zero" && border != "number" && border != "ignore") {
-    return ir::make("pad", {x}, attributes);
-  }
-  attributes["border"] = "constant";
-  return ir::make("pad", {x, ir::scalar(x.element(), border == "ignore" ? 0 : fill)}, attributes);
-}
-
-std::vector<Value> operands_of(const Workload& workload, const Value& data, const Value& k) {
-  const RegionKind& kind = workload.kind;
-  const auto ones = [](ElementType type, const Value& like) {
-    return ir::make("broadcast", {ir::scalar(type, 1)}, {{"shape", like.shape()}});
+// Roughly the reference's multiplications; making an element costs as much as a few dozen.
+double reference_cost(const Workload& workload, const Bindings& sizes) {
+  const auto count = [&](const Shape& shape) {
+    return static_cast<double>(product(shape).evaluate(sizes));
   };
-  const Value x = ir::cast(data, kind.compute);
-  std::vector operands{padded(x, workload, kind.border == "zero" ? 0 : 1), k};
-  const bool selects = kind.has_x_mask || kind.border == "ignore";
-  if (kind.has_mask || selects) {
-    operands.push_back(kind.has_mask ? ir::make("abs", {k}) : ones(k.element(), k));
+  double cost = 0;
+  for (const Value& node : workload.region.nodes()) {
+    const bool sums =
+        is_stage(node) && (node.op().kind() == OperatorKind::sliding || is_matmul(node));
+    const double taps = sums ? count(window_of(node)) * (node.is("lcc") ? 2 : 1) : 0;
+    const double terms = pairs_of(node) ? count({terms_for_each(node)}) : 0;
+    cost += count(node.shape()) * (32 + taps + terms);
   }
-  if (selects) {  // the pattern of flat areas has one of sevens
-    const Value chosen = ir::make("not_equal", {x, ir::scalar(x.element(), 7)});
-    operands.push_back(
-        padded(kind.has_x_mask ? chosen : ones(ElementType::boolean, x), workload, 1));
-  }
-  return operands;
+  return cost;
 }
 
-// The extents of the workload's result.
-Extents result_of(const Workload& workload) {
-  Extents result = workload.data;
-  for (std::size_t axis = 0; axis < result.size(); ++axis) {
-    result[axis] += workload.before[axis] + workload.after[axis];
-    result[axis] = workload.kind.axes[axis] == 's' ? result[axis] - workload.kernel[axis] + 1
-                                                   : std::max(result[axis], workload.kernel[axis]);
-  }
-  return result;
+bool is_small(const Workload& workload, const Bindings& sizes) {
+  return product(workload.region.results.front().shape()).evaluate(sizes) <= wanted_outputs &&
+         reference_cost(workload, sizes) <= wanted_cost;
 }
+
+// The operators check their operands' shapes when these become fixed.
+bool suit(const Program& program, const Bindings& sizes) {
+  try {
+    specialise(program, sizes);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// Makes a size odd and smaller by up to `most`: alone, or else with those that equal it.
+bool shrink(const Program& program, Bindings& sizes, const std::string& name, std::int64_t most) {
+  const std::int64_t value = sizes.at(name);
+  for (std::int64_t step = most; step > 0; step /= 2) {
+    const std::int64_t smaller = (value - step) | 1;
+    if (smaller >= value) break;
+    for (const bool alone : {true, false}) {
+      Bindings trial = sizes;
+      for (auto& [other, own] : trial) {
+        if (alone ? other == name : own == value) own = smaller;
+      }
+      if (!suit(program, trial)) continue;
+      sizes = std::move(trial);
+      return true;
+    }
+  }
+  return false;
+}
+
+// Stands a symbol for each long, fixed extent of the inputs, and for the counts that lie near one.
+// At the workload's sizes that changes nothing.
+class Opener {
+ public:
+  explicit Opener(const Workload& workload) : opened_(workload) {
+    for (const Size& extent : window_of(workload.region)) windows_.insert(extent);
+    for (const NamedValue& input : workload.program.inputs) {
+      for (const Size& extent : input.value.shape()) {
+        const std::int64_t n = extent.constant().value_or(0);
+        if (n < shortest_opened || windows_.contains(extent)) continue;
+        const std::string name = "F" + std::to_string(n);
+        if (opened_.sizes.emplace(name, n).second) opened_.program.sizes.push_back(name);
+        symbols_.emplace(n, Size::symbol(name));
+      }
+    }
+  }
+
+  // Throws a program Error if the operators cannot follow.
+  Workload open() && {
+    Program& program = opened_.program;
+    for (const Value& value : topological_order(program.output_values())) {
+      std::vector<Value> operands = value.operands();
+      for (Value& operand : operands) operand = copies_.at(operand);
+      copies_.emplace(value,
+                      Value::make(value.op(), std::move(operands), opened(value.attributes())));
+    }
+    for (auto* list : {&program.setups, &program.inputs, &program.outputs}) {
+      for (NamedValue& named : *list) named.value = copies_.at(named.value);
+    }
+    std::set<Value> boundary;
+    for (const Value& value : opened_.region.boundary) boundary.insert(copies_.at(value));
+    opened_.region = {program.output_values(), boundary};
+    return std::move(opened_);
+  }
+
+ private:
+  [[nodiscard]] Size opened(const Size& count) const {
+    if (!count.constant() || windows_.contains(count)) return count;
+    const auto distance = [&](const auto& symbol) {
+      return std::abs(*count.constant() - symbol.first);
+    };
+    const auto nearest = std::ranges::min_element(symbols_, {}, distance);
+    const bool is_near = nearest != symbols_.end() && distance(*nearest) < nearest->first / 4;
+    return is_near ? nearest->second + count - nearest->first : count;
+  }
+
+  [[nodiscard]] Attributes opened(Attributes attributes) const {
+    for (auto& [name, attribute] : attributes) {
+      if (name != "shape" && name != "count") continue;
+      for (Size& size : std::get<Shape>(attribute)) size = opened(size);
+    }
+    return attributes;
+  }
+
+  Workload opened_;
+  std::set<Size> windows_;
+  std::map<std::int64_t, Size> symbols_;
+  std::map<Value, Value> copies_;
+};
 
 }  // namespace
 
-RegionKind kind_of(const Value& region) {
-  const Value& x = region.operand(0);
-  const Value& k = region.operand(1);
-  std::string axes;
-  for (int axis = 0; axis < region.rank(); ++axis) {
-    axes += k.shape()[axis] == Size(1) ? 'b' : x.shape()[axis] == Size(1) ? 'k' : 'p';
+Workload workload_of(const Form& form, const Bindings& original_sizes) {
+  Workload workload{form.program, form.region, form.own_sizes(original_sizes)};
+  if (shrunk_sizes(workload)) return workload;
+  try {
+    Workload opened = Opener(workload).open();
+    return shrunk_sizes(opened) ? opened : workload;
+  } catch (const Error&) {
+    return workload;
   }
-  for (const int axis : region.integers("axes")) axes[axis] = 's';
-  const Load load = load_of(region);
-  RegionKind kind{region.element(),         load.storage,    axes, border_of(load.pad),
-                  k.phase() == Phase::call, region.is("lcc")};
-  describe_masks(region, kind);
-  return kind;
 }
 
-std::string to_text(const RegionKind& kind) {
-  return fmt::format("{} {} x={} axes={} border={} kernel={}{}{}",
-                     kind.is_lcc ? "lcc" : "correlate", name_of(kind.compute),
-                     name_of(kind.storage), kind.axes, kind.border,
-                     kind.per_call ? "input" : "setup", kind.has_mask ? " mask" : "",
-                     kind.has_x_mask ? " x_mask" : "");
-}
-
-Shape window_of(const Value& region) {
-  Shape window;
-  for (const int axis : region.integers("axes")) window.push_back(region.operand(1).shape()[axis]);
-  return window;
-}
-
-Workload workload_of(const Value& region, const Bindings& sizes) {
-  const Load load = load_of(region);
-  Workload workload{kind_of(region), evaluate(region.operand(0).shape(), sizes),
-                    padding(load.pad, "before", region.rank(), sizes),
-                    padding(load.pad, "after", region.rank(), sizes),
-                    evaluate(region.operand(1).shape(), sizes)};
-  for (int axis = 0; axis < region.rank(); ++axis) {
-    workload.data[axis] -= workload.before[axis] + workload.after[axis];
+std::optional<Bindings> shrunk_sizes(const Workload& workload) {
+  Bindings sizes = workload.sizes;
+  std::vector<std::string> free = workload.program.sizes;
+  const auto value_of = [&](const std::string& name) { return sizes.at(name); };
+  // A third off the longest each time.
+  while (!free.empty() && !is_small(workload, sizes)) {
+    const auto longest = std::ranges::max_element(free, {}, value_of);
+    const std::int64_t value = value_of(*longest);
+    if (value < shortest_shrunk) break;
+    if (!shrink(workload.program, sizes, *longest, value / 3)) free.erase(longest);
   }
-  return workload;
-}
-
-SmallProgram small_program(const Workload& workload) {
-  const RegionKind& kind = workload.kind;
-  Program program{.name = "region"};
-  Bindings sizes;
-  const auto open = [&](const std::string& name, std::int64_t extent) {
-    if (sizes.emplace(name, extent).second) program.sizes.push_back(name);
-    return Size::symbol(name);
-  };
-  Shape data;
-  Shape kernel;
-  Shape sliding;
-  for (int axis = 0; axis < std::ssize(kind.axes); ++axis) {
-    const char role = kind.axes[axis];
-    const std::int64_t n = workload.data[axis];
-    const std::int64_t k = workload.kernel[axis];
-    const bool paired = role == 'p' && n == k;
-    data.push_back(role == 'k' ? 1 : open(fmt::format("N{}", axis), n));
-    kernel.push_back(role == 's' || role == 'b' ? k
-                     : paired                   ? data.back()
-                                                : open(fmt::format("K{}", axis), k));
-    if (role == 's') sliding.emplace_back(axis);
+  for (const std::string& name : free) {
+    if (value_of(name) >= shortest_shrunk) shrink(workload.program, sizes, name, 1);
   }
-  const Value x = ir::input("data", {kind.storage, data});
-  const ArrayType taps{kind.is_lcc ? ElementType::f64 : kind.compute, kernel};
-  const Value k = kind.per_call ? ir::input("kernel", taps) : ir::setup("kernel", taps);
-  const Value region =
-      ir::make(kind.is_lcc ? "lcc" : "correlate", operands_of(workload, x, k), {{"axes", sliding}});
-  program.inputs.push_back({"data", x});
-  (kind.per_call ? program.inputs : program.setups).push_back({"kernel", k});
-  program.outputs.push_back({"out", region});
-  return {program, region, sizes};
-}
-
-Workload shrunk(Workload workload) {
-  constexpr std::int64_t most_outputs = 1 << 16;
-  const std::int64_t most_products = workload.kind.is_lcc ? 1 << 25 : 1 << 26;
-  const std::string& roles = workload.kind.axes;
-  std::int64_t taps = 1;
-  for (std::size_t axis = 0; axis < roles.size(); ++axis) {
-    std::int64_t& extent = workload.data[axis];
-    if (roles[axis] == 's') taps *= workload.kernel[axis];
-    if (roles[axis] == 'b') extent = std::min<std::int64_t>(extent, 2);
-    if (roles[axis] == 's' && extent % 2 == 0) ++extent;
-  }
-  // Take a third off the longest axis each time, leaving the data's extent odd.
-  for (Extents result = result_of(workload);
-       element_count(result) > std::min(most_outputs, most_products / taps);
-       result = result_of(workload)) {
-    for (std::size_t axis = 0; axis < roles.size(); ++axis) {
-      if (roles[axis] != 's') result[axis] = 0;
-      result[axis] = std::min(result[axis], workload.data[axis]);
-    }
-    const auto longest = std::max_element(result.begin(), result.end());
-    if (*longest < 6) break;
-    workload.data[longest - result.begin()] -= *longest / 6 * 2;
-  }
-  return workload;
+  return reference_cost(workload, sizes) <= bearable_cost ? std::optional(sizes) : std::nullopt;
 }
 
 }  // namespace autogpu

@@ -1,101 +1,134 @@
 #include "bench/job.hpp"
 
 #include <fmt/os.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
 
 #include "api/commands.hpp"
+#include "bench/workload.hpp"
 #include "cli/formats/formats.hpp"
-#include "compiler/evaluate/evaluate.hpp"
 
 namespace autogpu::bench {
 namespace {
 
-Tensor array_for(const NamedValue& declared, const Bindings& sizes,
-                 const std::filesystem::path& file, void (*fill)(float*, std::int64_t)) {
-  if (!file.empty()) return formats::read_array(file, declared.value.rank(), [](const auto&) {});
-  Tensor array(ElementType::f32, evaluate(declared.value.shape(), sizes));
-  fill(reinterpret_cast<float*>(array.bytes().data()), array.count());
-  return array;
+using Fill = void (*)(float*, std::int64_t, std::size_t);
+
+std::span<const float> floats(const Tensor& array) {
+  return {reinterpret_cast<const float*>(array.bytes().data()),
+          static_cast<std::size_t>(array.count())};
 }
 
-// Each coordinate is as often at an edge as anywhere else, so that corners come up too.
-std::vector<std::int64_t> sample_indices(const Extents& shape, std::int64_t count) {
-  std::mt19937_64 next(3);
-  std::vector<std::int64_t> indices(count);
-  for (std::int64_t& index : indices) {
-    for (const std::int64_t extent : shape) {
-      const auto anywhere = static_cast<std::int64_t>(next() % extent);
-      const std::int64_t margin = anywhere % 8;
-      const std::array choices{anywhere, anywhere, margin, extent - 1 - margin};
-      index = index * extent + choices[next() % choices.size()];
+Tensors make_arrays(const std::vector<NamedValue>& declared, const Bindings& sizes,
+                    const ArrayFiles& files, Fill fill) {
+  Tensors arrays;
+  for (std::size_t position = 0; position < declared.size(); ++position) {
+    const auto& [name, value] = declared[position];
+    Tensor& array = arrays[name];
+    if (files.contains(name)) {
+      array = formats::read_array(files.at(name), value.rank(), [](const auto&) {});
+    } else {
+      array = Tensor(ElementType::f32, evaluate(value.shape(), sizes));
+      fill(reinterpret_cast<float*>(array.bytes().data()), array.count(), position);
+    }
+    array = array.converted(value.element());
+  }
+  return arrays;
+}
+
+Arguments arguments_of(const api::Problem& problem, Tensors inputs) {
+  inputs.insert(problem.arrays.begin(), problem.arrays.end());
+  return {problem.sizes, std::move(inputs)};
+}
+
+Program without(Program program, const std::set<std::string>& outputs) {
+  std::erase_if(program.outputs,
+                [&](const NamedValue& output) { return outputs.contains(output.name); });
+  return program;
+}
+
+std::vector<std::int64_t> counts_of(const std::vector<NamedValue>& arrays, const Bindings& sizes) {
+  std::vector<std::int64_t> counts;
+  counts.reserve(arrays.size());
+  for (const auto& [name, value] : arrays) counts.push_back(product(value.shape()).evaluate(sizes));
+  return counts;
+}
+
+// The part of the emitted code's timer that depends on the job.
+void write_case(const api::Problem& problem) {
+  const auto& [program, sizes, setups] = problem;
+  for (const auto* list : {&program.inputs, &program.setups, &program.outputs}) {
+    for (const auto& [name, value] : *list) {
+      if (value.element() == ElementType::f32 && value.rank() > 0) continue;
+      throw Error(Fault::usage,
+                  fmt::format("the timer takes only f32 arrays, and {} is none", name));
     }
   }
-  return indices;
-}
-
-// 1e-5 * sum|k| * max|x|, where max|x| is 1.
-double convolution_bound(const Tensor& kernel) {
-  double bound = 0;
-  for (std::int64_t i = 0; i < kernel.count(); ++i) bound += 1e-5 * std::abs(kernel.get(i));
-  return bound;
-}
-
-std::vector<Sample> sample_reference(const Job& job, const Tensor& kernel) {
-  const Program& program = job.problem.program;
-  Arguments arguments{job.problem.sizes, job.problem.arrays};
-  arguments.arrays[program.inputs.front().name] = job.input;
-
-  constexpr std::int64_t reference_products = 10'000'000;
-  const std::vector<std::int64_t> indices = sample_indices(
-      job.output_shape, std::clamp<std::int64_t>(reference_products / kernel.count(), 256, 4096));
-  const Tensor values = evaluate_at(program.outputs.front().value, arguments, indices);
-
-  std::vector<Sample> samples(values.count());
-  for (std::int64_t i = 0; i < values.count(); ++i) {
-    samples[i] = {indices[i], values.get(i).real()};
-  }
-  return samples;
-}
-
-void write_case(const Job& job) {
   auto header = fmt::output_file("job_case.h");
-  header.print("constexpr long input_count = {}, kernel_count = {}, output_count = {};\n",
-               job.input.count(), job.problem.arrays.begin()->second.count(),
-               element_count(job.output_shape));
-  header.print("inline job_sizes case_sizes() {{\n  job_sizes sizes;\n");
-  for (const auto& [name, size] : job.problem.sizes) header.print("  sizes.{} = {};\n", name, size);
-  header.print("  return sizes;\n}}\n");
-
-  auto samples = fmt::output_file("expected.txt");
-  samples.print("{}\n", job.expected.bound);
-  for (const auto& [index, value] : job.expected.samples) samples.print("{} {}\n", index, value);
+  header.print("constexpr std::int64_t input_counts[] = {{{}}}, output_counts[] = {{{}}};\n",
+               fmt::join(counts_of(program.inputs, sizes), ", "),
+               fmt::join(counts_of(program.outputs, sizes), ", "));
+  header.print("inline int create_plan(job_plan** plan) {{\n  job_sizes sizes;\n");
+  for (const auto& [name, size] : sizes) header.print("  sizes.{} = {};\n", name, size);
+  std::string arguments;
+  for (const auto& [name, value] : program.setups) {
+    header.print("  static const float setup_{}[] = {{{:.9e}}};\n", name,
+                 fmt::join(floats(setups.at(name)), ", "));
+    arguments += ", setup_" + name;
+  }
+  header.print("  return job_create(plan, sizes{});\n}}\n", arguments);
 }
 
 }  // namespace
 
-Job make_job(const JobSource& source) {
-  const Bindings& sizes = source.sizes;
-  const Program program = load_program(source.program);
-  for (const auto* values : {&program.inputs, &program.setups, &program.outputs}) {
-    if (values->size() != 1 || values->front().value.element() != ElementType::f32) {
-      throw Error(Fault::usage, "a job has one input, one setup and one output, all f32");
-    }
-  }
+api::Problem problem_of(const Program& program, const Bindings& sizes, const ArrayFiles& files) {
   check_sizes(program, sizes);
-  const Tensor kernel = array_for(program.setups.front(), sizes, source.kernel, fill_kernel);
-  Job job{.problem = {program, sizes, {{program.setups.front().name, kernel}}},
-          .input = array_for(program.inputs.front(), sizes, source.input, fill_input),
-          .output_shape = evaluate(program.outputs.front().value.shape(), sizes)};
-  job.expected = {sample_reference(job, kernel), source.is_lcc ? 1e-4 : convolution_bound(kernel)};
-  return job;
+  return {program, sizes, make_arrays(program.setups, sizes, files, fill_setup)};
 }
 
-void emit_job(const Job& job, const api::Options& options) {
-  Program program = job.problem.program;
+// The strict bounds are the tighter ones, and need no maximum over a whole intermediate image.
+Job::Job(const Program& program, const Bindings& sizes, const ArrayFiles& files,
+         const std::set<std::string>& unjudged)
+    : problem_(problem_of(program, sizes, files)),
+      inputs_(make_arrays(program.inputs, sizes, files, fill_input)),
+      unjudged_(unjudged),
+      judge_(without(program, unjudged), arguments_of(problem_, inputs_), {.strict = true},
+             Seams{}) {}
+
+std::vector<Tensor> Job::blank_outputs() const {
+  std::vector<Tensor> outputs;
+  for (const Value& output : problem_.program.output_values()) {
+    outputs.emplace_back(output.element(), evaluate(output.shape(), problem_.sizes));
+  }
+  return outputs;
+}
+
+double Job::check(const std::vector<Tensor>& outputs) const {
+  std::vector<Tensor> judged;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (!unjudged_.contains(problem_.program.outputs[i].name)) judged.push_back(outputs[i]);
+  }
+  const Verdict verdict = judge_.verdict(judged);
+  if (!verdict.passed()) throw Error(Fault::internal, "WRONG: " + verdict.wrong);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].type() != ElementType::f32) continue;
+    const std::span<const float> all = floats(outputs[i]);
+    const auto bad =
+        std::find_if(all.begin(), all.end(), [](float y) { return !std::isfinite(y); });
+    if (bad == all.end()) continue;
+    throw Error(Fault::internal, fmt::format("WRONG: element {} of {} is {}", bad - all.begin(),
+                                             problem_.program.outputs[i].name, *bad));
+  }
+  return verdict.worst;
+}
+
+void Job::emit(const api::Options& options) const {
+  Program program = problem_.program;
   program.name = "job";  // one timer then serves every program
   const api::GeneratedCode code = api::compile(program, {}, options);
   fmt::output_file("job.cu").print("{}", code.source);
   fmt::output_file("job.h").print("{}", code.header);
-  write_case(job);
+  write_case(problem_);
 }
 
 }  // namespace autogpu::bench

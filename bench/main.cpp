@@ -1,20 +1,29 @@
 // autogpu-bench REQUEST: measures one job through the facade, untuned and tuned. run.py writes the
-// request, as JSON, and starts this in an empty folder. Each stage prints a line of JSON at once,
-// so that a later failure loses nothing.
+// request, as JSON, and starts this in an empty folder. It gets ready, which hardly uses the GPU,
+// and then obeys the orders on its input. Each finding is printed at once as a line of JSON, so
+// that a later failure loses nothing.
+//
+// autogpu-bench REQUEST ahead: only compiles the job's kernels into the cache.
 #include <fmt/format.h>
 
+#include <cmath>
 #include <cstdio>
+#include <fstream>
+#include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "api/commands.hpp"
 #include "api/plan.hpp"
 #include "bench/job.hpp"
+#include "bench/workload.hpp"
 #include "runtime/device.hpp"
 
 namespace autogpu::bench {
 namespace {
 
 using Json = nlohmann::ordered_json;
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
 
 void print_line(const Json& record) {
   fmt::print("{}\n", record.dump(-1, ' ', false, Json::error_handler_t::replace));
@@ -27,33 +36,42 @@ double rounded(double value) { return std::round(value * 1e5) / 1e5; }
 class Caller {
  public:
   Caller(Device& device, const Job& job)
-      : device_(device),
-        job_(job),
-        result_(element_count(job.output_shape)),
-        input_(device.allocate(job.input.bytes().size())),
-        output_(device.allocate(result_.size() * sizeof(float))) {
-    device.upload(input_.get(), job.input.bytes());
+      : device_(device), job_(job), results_(job.blank_outputs()) {
+    for (const NamedValue& input : job.problem().program.inputs) {
+      const std::span<const std::byte> bytes = job.inputs().at(input.name).bytes();
+      if (input.value.rank() == 0) {
+        inputs_.push_back(bytes.data());
+        continue;
+      }
+      void* const memory = allocate(bytes.size());
+      device.upload(memory, bytes);
+      inputs_.push_back(memory);
+    }
+    for (Tensor& result : results_) outputs_.push_back(allocate(result.bytes().size()));
   }
 
-  Json measure(const api::Options& options, const std::string& prefix) {
-    api::Plan plan(job_.problem, options);
-    const std::span<std::byte> result_bytes = std::as_writable_bytes(std::span(result_));
-    device_.fill(output_.get(), result_bytes.size(), std::byte{unwritten_byte});
+  Json measure(api::Plan plan, const std::string& prefix = "") {
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      device_.fill(outputs_[i], results_[i].bytes().size(), std::byte{unwritten_byte});
+    }
     const double ms = time(plan);
-    device_.download(result_bytes, output_.get());
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      device_.download(results_[i].bytes(), outputs_[i]);
+    }
     return {{prefix + "ms", rounded(ms)},
             {prefix + "variant", plan.variant()},
+            {prefix + "kernels", plan.kernels()},
             {prefix + "extra_bytes", plan.device_bytes()},
-            {prefix + "share_of_bound", rounded(check_output(result_, job_.expected))}};
+            {prefix + "share_of_bound", rounded(job_.check(results_))}};
   }
 
  private:
+  void* allocate(std::size_t bytes) { return memory_.emplace_back(device_.allocate(bytes)).get(); }
+
   double time(api::Plan& plan) {
-    const std::vector<const void*> inputs{input_.get()};
-    const std::vector<void*> outputs{output_.get()};
     return median_ms([&](int calls) {
       const auto enqueue = [&] {
-        for (int call = 0; call < calls; ++call) plan.enqueue(inputs, outputs);
+        for (int call = 0; call < calls; ++call) plan.enqueue(inputs_, outputs_);
       };
       return device_.time_ms(enqueue, nullptr);
     });
@@ -61,16 +79,16 @@ class Caller {
 
   Device& device_;
   const Job& job_;
-  std::vector<float> result_;
-  Memory input_;
-  Memory output_;
+  std::vector<Tensor> results_;
+  std::vector<Memory> memory_;
+  std::vector<const void*> inputs_;
+  std::vector<void*> outputs_;
 };
 
-Json tune(const Job& job, const api::Options& options, double budget_seconds) {
-  using Seconds = std::chrono::duration<double>;
-  const auto start = std::chrono::steady_clock::now();
+Json tune(const Job& job, const api::Options& options, Seconds budget) {
+  const auto start = Clock::now();
   Json trials = Json::array();
-  for (const Tuning& tuning : api::tune(job.problem, options, {Seconds(budget_seconds)})) {
+  for (const Tuning& tuning : api::tune(job.problem(), options, {budget})) {
     for (const Trial& trial : tuning.trials) {
       trials.push_back({{"variant", trial.recipe},
                         {"status", name_of(trial.status)},
@@ -78,57 +96,114 @@ Json tune(const Job& job, const api::Options& options, double budget_seconds) {
                         {"detail", trial.detail}});
     }
   }
-  const Seconds spent = std::chrono::steady_clock::now() - start;
+  const Seconds spent = Clock::now() - start;
   return {{"tuning_s", rounded(spent.count())}, {"candidates", trials.size()}, {"trials", trials}};
 }
 
-// Other data under the recipe that was tuned on noise.
-void measure_images(Device& device, JobSource source, const api::Options& options,
-                    const Json& images) {
-  Json records;
-  for (const auto& [name, files] : images.items()) {
-    source.input = files.value("input", "");
-    source.kernel = files.value("kernel", "");
-    try {
-      const Job job = make_job(source);
-      records[name] = Caller(device, job).measure(options, "");
-    } catch (const std::exception& error) {
-      records[name] = {{"error", error.what()}};
+Program program_of(const Json& request) {
+  return load_program(request.at("program").get<std::string>(), request.at("params"));
+}
+
+api::Options untuned_options(const Json& request) {
+  api::Options options{.device = request.at("device"), .database = "empty.sqlite"};
+  if (const std::string variant = request.at("variant"); !variant.empty())
+    options.variant = variant;
+  return options;
+}
+
+class Session {
+ public:
+  explicit Session(const Json& request)
+      : options_{.device = request.at("device"),
+                 .database = request.at("database").get<std::string>(),
+                 .warn = [](const std::string& text) { fmt::print(stderr, "{}\n", text); }},
+        images_(request.at("images")),
+        device_(options_.device == "cuda" ? open_cuda() : open_emulator()),
+        job_(program_of(request), request.at("sizes"), request.at("files"), request.at("unjudged")),
+        untuned_(job_.problem(), untuned_options(request)) {
+    print_line({{"gpu", device_->name()}});
+  }
+
+  void obey(const Json& order) {
+    const std::string step = order.at("step");
+    if (step == "measure") {
+      measure(Seconds(order.at("budget_s").get<double>()));
+      measure_images();
+    } else if (step == "time") {
+      print_line(Caller(*device_, job_).measure(std::move(untuned_)));
+    } else if (step == "emit") {
+      job_.emit(options_);
+    } else {
+      check_file(order.at("file"));
     }
-    print_line({{"images", records}});
+  }
+
+ private:
+  void measure(Seconds budget) {
+    Caller caller(*device_, job_);
+    print_line(caller.measure(std::move(untuned_), "untuned_"));
+    print_line(tune(job_, options_, budget));
+    print_line(caller.measure(api::Plan(job_.problem(), options_)));
+  }
+
+  // Other data under the recipe that was tuned on noise.
+  void measure_images() const {
+    Json records;
+    for (const auto& [name, files] : images_.items()) {
+      try {
+        const Job job(job_.problem().program, job_.problem().sizes, files);
+        records[name] = Caller(*device_, job).measure(api::Plan(job.problem(), options_));
+      } catch (const std::exception& error) {
+        records[name] = {{"error", error.what()}};
+      }
+      print_line({{"images", records}});
+    }
+  }
+
+  // The outputs of the emitted code, one after another. The file is large, and so is not kept.
+  void check_file(const std::string& path) const {
+    std::vector<Tensor> outputs = job_.blank_outputs();
+    std::ifstream file(path, std::ios::binary);
+    for (Tensor& output : outputs) {
+      file.read(reinterpret_cast<char*>(output.bytes().data()), std::ssize(output.bytes()));
+    }
+    if (!file) throw Error(Fault::data, fmt::format("{} is cut short", path));
+    std::filesystem::remove(path);
+    print_line({{"share_of_bound", rounded(job_.check(outputs))}});
+  }
+
+  api::Options options_;
+  Json images_;
+  std::shared_ptr<Device> device_;
+  Job job_;
+  api::Plan untuned_;
+};
+
+void serve(const Json& request) {
+  const auto start = Clock::now();
+  Session session(request);
+  print_line({{"ready_s", rounded(Seconds(Clock::now() - start).count())}});
+  for (std::string order; print_line({{"waiting", true}}), std::getline(std::cin, order);) {
+    session.obey(Json::parse(order));
   }
 }
 
-void measure_job(const Json& request) {
-  api::Options options{.device = request.at("device"), .database = "empty.sqlite"};
-  options.warn = [](const std::string& text) { fmt::print(stderr, "warning: {}\n", text); };
-  const std::shared_ptr<Device> device = options.device == "cuda" ? open_cuda() : open_emulator();
-  print_line({{"gpu", device->name()}});
-
-  const JobSource source{.program = request.at("program").get<std::string>(),
-                         .sizes = request.at("sizes"),
-                         .is_lcc = request.at("is_lcc")};
-  const Job job = make_job(source);
-  Caller caller(*device, job);
-  print_line(caller.measure(options, "untuned_"));
-
-  options.database = request.at("database").get<std::string>();
-  print_line(tune(job, options, request.at("budget_s")));
-  print_line(caller.measure(options, ""));
-  if (request.at("emit")) emit_job(job, options);
-  measure_images(*device, source, options, request.at("images"));
+void compile_ahead(const Json& request) {
+  api::tune(problem_of(program_of(request), request.at("sizes"), request.at("files")),
+            {.device = request.at("device"), .database = "ahead.sqlite"}, {.compile_only = true});
 }
 
 }  // namespace
 }  // namespace autogpu::bench
 
 int main(int count, char** arguments) {
-  if (count != 2) {
+  if (count != 2 && count != 3) {
     std::fputs("autogpu-bench measures one job for bench/run.py; run that instead\n", stderr);
     return 2;
   }
   try {
-    autogpu::bench::measure_job(autogpu::bench::Json::parse(arguments[1]));
+    using namespace autogpu::bench;
+    (count == 2 ? serve : compile_ahead)(Json::parse(arguments[1]));
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());

@@ -1,6 +1,7 @@
 """The file of results, and its table."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -25,17 +26,10 @@ class Results:
         self.path = path
         self.content: Record = json.loads(path.read_text()) if path.exists() else {"jobs": {}}
         self.jobs: dict[str, Record] = self.content["jobs"]
-
-    def add_job(self, name: str, gpu: str | None, record: Record) -> None:
-        """Replaces all of a job's figures but the libraries'."""
-        if gpu and self.content.setdefault("gpu", gpu) != gpu:
-            raise SystemExit(f"{self.path} is for {self.content['gpu']}, not {gpu}; use --output")
-        old = self.jobs.get(name, {})
-        kept = {key: old[key] for key in LIBRARY_KEYS if key in old}
-        self.jobs[name] = record | kept | {"library_in_same_run": False}
-        write_json(self.path, self.content)
+        self.fresh_libraries: dict[str, Record] = {}
 
     def add_libraries(self, name: str, libraries: dict[str, Record]) -> None:
+        """A job's libraries are saved with its own figures, which come next."""
         timed = {library: row["ms"] for library, row in libraries.items() if "ms" in row}
         if not timed:
             return
@@ -43,8 +37,15 @@ class Results:
         if name == "copy":
             self.content["copy_ms"] = timed[best]
         else:
-            figures = {"library_ms": timed[best], "library": best, "libraries": libraries}
-            self.jobs[name] |= figures | {"library_in_same_run": True}
+            self.fresh_libraries[name] = dict(zip(LIBRARY_KEYS, (timed[best], best, libraries)))
+
+    def add_job(self, name: str, gpu: str | None, record: Record) -> None:
+        """Replaces all of a job's figures, but the libraries' only if this run has timed them."""
+        if gpu and self.content.setdefault("gpu", gpu) != gpu:
+            raise SystemExit(f"{self.path} is for {self.content['gpu']}, not {gpu}; use --output")
+        latest = self.fresh_libraries.get(name) or self.jobs.get(name, {})
+        libraries = {key: latest[key] for key in LIBRARY_KEYS if key in latest}
+        self.jobs[name] = record | libraries | {"library_in_same_run": name in self.fresh_libraries}
         write_json(self.path, self.content)
 
     def add_emitted(self, name: str, record: Record) -> None:
@@ -73,14 +74,18 @@ def image_row(name: str, image: Record, noise_ms: float) -> str:
 
 def table_row(job: Job, record: Record) -> str:
     times = [record.get(key) for key in ("ms", "untuned_ms", "emitted_ms", "library_ms")]
-    cells = "".join(f"{ms:9.4f}" if ms else f"{'-':>9}" for ms in [*times, job.first_mark_ms])
+    cells = "".join(
+        f"{ms:9.4f}" if ms and math.isfinite(ms) else f"{'-':>9}"
+        for ms in [*times, job.first_mark_ms]
+    )
     megabytes = record.get("extra_bytes", 0) / 1e6
     note = record.get("error") or record.get("emitted_error") or record["variant"]
-    row = f"{job.name:16}{cells}{megabytes:9.1f}  {verdict(job, record):8}{note[:160]}"
+    cells += f"{megabytes:9.1f}{record.get('kernels', '-'):>9}"
+    row = f"{job.name:16}{cells}  {verdict(job, record):8}{note[:160]}"
     images = record.get("images", {}).items()
     return "\n".join([row, *(image_row(name, image, record["ms"]) for name, image in images)])
 
 
 def table_heading() -> str:
-    columns = ("ms", "untuned", "emitted", "library", "mark", "extra MB")
+    columns = ("ms", "untuned", "emitted", "library", "mark", "extra MB", "kernels")
     return f"{'job':16}{''.join(f'{column:>9}' for column in columns)}  {'reaches':8}variant"

@@ -1,8 +1,12 @@
-// Times and checks the job that autogpu-bench emitted into the current folder, and prints JSON.
+// timer [FILE]: times the job that autogpu-bench emitted into the current folder, and prints JSON.
+// FILE gets the bytes of the outputs, for the judge.
 #include <cuda_runtime.h>
 
 #include <cstdio>
 #include <fstream>
+#include <stdexcept>
+#include <tuple>
+#include <vector>
 
 #include "bench/workload.hpp"
 #include "job.h"
@@ -20,32 +24,38 @@ void check_job(int status) {
   if (status != 0) throw std::runtime_error(job_error(status));
 }
 
-Expectation read_expectation() {
-  std::ifstream file("expected.txt");
-  Expectation expected;
-  file >> expected.bound;
-  for (Sample sample; file >> sample.index >> sample.value;) expected.samples.push_back(sample);
-  if (expected.samples.empty()) throw std::runtime_error("expected.txt holds no samples");
-  return expected;
+constexpr std::size_t input_count = std::size(input_counts);
+constexpr std::size_t output_count = std::size(output_counts);
+
+// The inputs and then the outputs, on the GPU.
+using Arrays = std::array<float*, input_count + output_count>;
+
+Arrays make_arrays() {
+  Arrays arrays{};
+  for (std::size_t i = 0; i < input_count; ++i) {
+    std::vector<float> values(input_counts[i]);
+    fill_input(values.data(), input_counts[i], i);
+    const std::size_t bytes = values.size() * sizeof(float);
+    check_cuda(cudaMalloc(&arrays[i], bytes));
+    check_cuda(cudaMemcpy(arrays[i], values.data(), bytes, cudaMemcpyHostToDevice));
+  }
+  for (std::size_t i = 0; i < output_count; ++i) {
+    const std::size_t bytes = output_counts[i] * sizeof(float);
+    check_cuda(cudaMalloc(&arrays[input_count + i], bytes));
+    check_cuda(cudaMemset(arrays[input_count + i], unwritten_byte, bytes));
+  }
+  return arrays;
 }
 
-float* upload_input() {
-  std::vector<float> values(input_count);
-  fill_input(values.data(), input_count);
-  float* input = nullptr;
-  check_cuda(cudaMalloc(&input, input_count * sizeof(float)));
-  check_cuda(cudaMemcpy(input, values.data(), input_count * sizeof(float), cudaMemcpyHostToDevice));
-  return input;
-}
-
-double time_job(job_plan* plan, const float* input, float* output) {
+double time_job(job_plan* plan, const Arrays& arrays) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
   check_cuda(cudaEventCreate(&start));
   check_cuda(cudaEventCreate(&stop));
+  const auto run = [&](auto... pointers) { check_job(job_run(plan, pointers..., nullptr)); };
   return median_ms([&](int calls) {
     check_cuda(cudaEventRecord(start));
-    for (int call = 0; call < calls; ++call) check_job(job_run(plan, input, output, nullptr));
+    for (int call = 0; call < calls; ++call) std::apply(run, arrays);
     check_cuda(cudaEventRecord(stop));
     check_cuda(cudaEventSynchronize(stop));
     float ms = 0;
@@ -54,31 +64,26 @@ double time_job(job_plan* plan, const float* input, float* output) {
   });
 }
 
-void measure() {
-  const float* input = upload_input();
-  float* output = nullptr;
-  check_cuda(cudaMalloc(&output, output_count * sizeof(float)));
-  check_cuda(cudaMemset(output, unwritten_byte, output_count * sizeof(float)));
-
-  std::vector<float> kernel(kernel_count);
-  fill_kernel(kernel.data(), kernel_count);
-  job_plan* plan = nullptr;
-  check_job(job_create(&plan, case_sizes(), kernel.data()));
-  const double ms = time_job(plan, input, output);
-  job_destroy(plan);
-
-  std::vector<float> result(output_count);
-  check_cuda(
-      cudaMemcpy(result.data(), output, output_count * sizeof(float), cudaMemcpyDeviceToHost));
-  std::printf("{\"ms\": %.5f, \"share_of_bound\": %.5f}\n", ms,
-              check_output(result, read_expectation()));
+void save_outputs(const Arrays& arrays, const char* path) {
+  std::ofstream file(path, std::ios::binary);
+  for (std::size_t i = 0; i < output_count; ++i) {
+    std::vector<char> bytes(output_counts[i] * sizeof(float));
+    check_cuda(
+        cudaMemcpy(bytes.data(), arrays[input_count + i], bytes.size(), cudaMemcpyDeviceToHost));
+    file.write(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  }
 }
 
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
   try {
-    measure();
+    const Arrays arrays = make_arrays();
+    job_plan* plan = nullptr;
+    check_job(create_plan(&plan));
+    std::printf("{\"ms\": %.5f}\n", time_job(plan, arrays));
+    job_destroy(plan);
+    if (count > 1) save_outputs(arrays, arguments[1]);
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

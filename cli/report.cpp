@@ -36,6 +36,7 @@ Json verification_json(const api::Verification& result) {
   return {{"id", result.id},
           {"passed", result.verdict.passed()},
           {"share_of_bound", result.verdict.worst},
+          {"share_without_bound", result.verdict.open},
           {"data", result.data},
           {"detail", result.verdict.wrong}};
 }
@@ -73,8 +74,10 @@ void print_json(const Json& value) {
 void print_winners(const std::vector<Tuning>& tunings) {
   for (const Tuning& tuning : tunings) {
     const TuningKey& key = tuning.key;
+    // A pipeline's window is those of all its stages in a row.
+    const char* const separator = key.region.starts_with("pipeline") ? "," : "x";
     fmt::print("{}: data {}, window {}{}{}\n", key.region, fmt::join(key.data, "x"),
-               fmt::join(key.window, "x"), key.guards.empty() ? "" : ", allows " + key.guards,
+               fmt::join(key.window, separator), key.guards.empty() ? "" : ", allows " + key.guards,
                key.strict ? ", strict" : "");
     fmt::print("  {:.4f} ms  {}\n", tuning.winner().ms, tuning.winner().recipe);
   }
@@ -113,7 +116,10 @@ void print(const std::vector<api::Verification>& results, bool json) {
   if (json) return print_json(list_json(results, verification_json));
   for (const auto& [id, verdict, data] : results) {
     if (verdict.passed()) {
-      fmt::print("ok     {}: at worst {:.1f}% of the bound\n", id, 100 * verdict.worst);
+      const std::string open =
+          fmt::format("; {:.0f}% of the results have none", 100 * verdict.open);
+      fmt::print("ok     {}: at worst {:.1f}% of the bound{}\n", id, 100 * verdict.worst,
+                 verdict.open >= 0.1 ? open : "");
     } else {
       fmt::print("WRONG  {}: on {}, {}\n", id, data, verdict.wrong);
     }

@@ -27,7 +27,7 @@ function(autogpu_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(test_${name} ${sources})
-  target_compile_options(test_${name} PRIVATE -O0)  # compiling the tests costs more than running them
+  autogpu_optimise(test_${name} 0)  # compiling the tests costs more than running them
   target_link_libraries(test_${name} PRIVATE ${arg_USES} autogpu_test_main autogpu_warnings)
   add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()

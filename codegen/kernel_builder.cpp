@@ -29,6 +29,16 @@ std::string KernelBuilder::add(const std::string& type, const std::string& name,
   return name;
 }
 
+// What is not the user's is numbered within the kernel, so that like stages share one text.
+std::string KernelBuilder::reads(int buffer) {
+  const Buffer& read = lowering_.buffer(buffer);
+  if (is_declared(read)) {
+    return reads(buffer, "in_" + read.name);
+  }
+  const int number = read_numbers_.emplace(buffer, read_numbers_.size()).first->second;
+  return reads(buffer, fmt::format("stored{}", number));
+}
+
 std::string KernelBuilder::reads(int buffer, const std::string& name) {
   const std::string element = device_type(lowering_.buffer(buffer).element);
   return add(fmt::format("const {}* __restrict__", element), name, Pointer{buffer});

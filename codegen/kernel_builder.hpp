@@ -1,6 +1,7 @@
 // Collects a kernel's parameters, with the arguments of its launch, and fills in its template.
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -33,6 +34,7 @@ class KernelBuilder {
 
   [[nodiscard]] Lowering& lowering() const { return lowering_; }
 
+  std::string reads(int buffer);  // under a name of the builder's choice
   std::string reads(int buffer, const std::string& name);
   std::string reads(const Value& stored, const std::string& name);
   std::string writes(int buffer, const std::string& name);
@@ -66,6 +68,7 @@ class KernelBuilder {
 
   Lowering& lowering_;
   std::set<std::string> names_;
+  std::map<int, int> read_numbers_;  // by buffer
   std::vector<std::string> parameters_;
   std::vector<Argument> arguments_;
   std::set<std::string> headers_;

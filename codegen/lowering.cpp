@@ -2,16 +2,30 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "codegen/buffer_reuse.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
 
+namespace {
+
+// The comment at the head says where the operands come from, which is nothing to the code.
+std::string without_heading(const std::string& source) {
+  std::size_t start = 0;
+  while (source.compare(start, 2, "//") == 0) start = source.find('\n', start) + 1;
+  return source.substr(start);
+}
+
+}  // namespace
+
 int KernelSet::add(Kernel kernel) {
-  const auto [entry, added] = by_source_.emplace(kernel.source, kernels_.size());
+  const auto [entry, added] = by_source_.emplace(
+      fmt::format("{} {}", kernel.shared_bytes, without_heading(kernel.source)), kernels_.size());
   if (added) {
     kernel.name = fmt::format("{}_{}", kernel.name, ++counts_[kernel.name]);
     kernel.source =
@@ -34,42 +48,35 @@ Alternative Lowering::lower(const Program& program, const std::optional<Value>& 
   // A value that is computed at each call goes straight to the first output that it is.
   const int first_output = static_cast<int>(alternative.buffers.size());
   lowering.declare(program.outputs, BufferRole::output);
-  std::map<Value, int> destinations;
   for (int i = 0; i < program.outputs.size(); ++i) {
-    destinations.emplace(storage_of(program.outputs[i].value), first_output + i);
+    if (program.outputs[i].value.phase() == Phase::call) {
+      lowering.outputs_.emplace(storage_of(program.outputs[i].value), first_output + i);
+    }
   }
 
   const std::vector<Value> probed = guard ? topological_order({*guard}) : std::vector<Value>{};
   const std::set<Value> in_probe(probed.begin(), probed.end());
-  for (const auto& [value, group, readers] : schedule) {
-    lowering.readers_[value] = readers;
-    if (value.is("constant") && !group) {
+  for (const StoredValue& step : schedule) {
+    const Value& value = step.value;
+    lowering.readers_[value] = step.readers;
+    if (value.is("constant") && !step.group) {
       lowering.buffers_[value] =
           lowering.add_buffer({"constant", BufferRole::constant, value.element(),
                                product(value.shape()), 0, value.tensor("elements")});
-    } else if (group && value.phase() != Phase::call) {
-      lowering.lower_group(value, *group,
-                           in_probe.contains(value) ? alternative.probe : alternative.setup);
-    } else if (group) {
-      const auto destination = destinations.find(value);
-      if (destination != destinations.end()) {
-        lowering.destination_ = destination->second;
-      }
-      lowering.lower_group(value, *group, alternative.run);
+    } else if (step.group && value.phase() != Phase::call) {
+      lowering.lower_step(step, in_probe.contains(value) ? alternative.probe : alternative.setup);
+    } else if (step.group) {
+      lowering.lower_step(step, alternative.run);
     }
   }
 
   for (int i = 0; i < program.outputs.size(); ++i) {
-    const Value stored = storage_of(program.outputs[i].value);
-    if (lowering.find_buffer(stored) != first_output + i) {
-      lowering.destination_ = first_output + i;
-      const Offer copy = offer_elementwise({stored, {}, {}});
-      lowering.lower_group(stored, *std::get<std::unique_ptr<Group>>(copy), alternative.run);
-    }
+    lowering.deliver(program.outputs[i].value, first_output + i, alternative.run);
   }
   if (guard) {
     alternative.guard = lowering.find_buffer(storage_of(*guard));
   }
+  reuse_buffers(alternative);
   return std::move(alternative);
 }
 
@@ -79,21 +86,33 @@ std::optional<int> Lowering::find_buffer(const Value& value) const {
 }
 
 int Lowering::result(const std::optional<Value>& overwritable) {
-  const Value& root = root_.value();
-  if (!destination_ && overwritable) {
-    const Value stored = storage_of(*overwritable);
-    const int index = buffers_.at(stored);
-    const bool suits = buffer(index).role == BufferRole::computed &&
-                       stored.phase() == root.phase() && stored.element() == root.element() &&
-                       buffer(index).count == product(root.shape());
-    if (suits && readers_.at(stored) == 1) {
-      destination_ = index;
+  const Value& value = stored();
+  if (overwritable && !outputs_.contains(value)) {
+    const Value old = storage_of(*overwritable);
+    const int index = buffers_.at(old);
+    const bool suits = buffer(index).role == BufferRole::computed && old.phase() == value.phase() &&
+                       old.element() == value.element() &&
+                       buffer(index).count == product(value.shape());
+    if (suits && readers_[old] == 1) {
+      results_.emplace(value, index);
     }
   }
-  if (!destination_) {
-    destination_ = scratch(root.op().name(), root.element(), product(root.shape()));
+  return result_of(value);
+}
+
+int Lowering::result_of(const Value& root) {
+  const auto [entry, added] = results_.try_emplace(root);
+  if (added) {
+    const auto output = outputs_.find(root);
+    entry->second = output != outputs_.end()
+                        ? output->second
+                        : scratch(root.op().name(), root.element(), product(root.shape()));
   }
-  return *destination_;
+  return entry->second;
+}
+
+bool Lowering::is_read(const Value& root) const {
+  return root == this->root() || std::ranges::count(step_->others, root) > 0;
 }
 
 int Lowering::scratch(std::string_view name, ElementType element, const Size& count) {
@@ -110,7 +129,7 @@ void Lowering::launch(Kernel kernel, const Size& blocks, std::vector<Argument> a
 // Users' names stand as they are; the others are numbered, which also keeps them from being words
 // of C++.
 int Lowering::add_buffer(Buffer buffer) {
-  const bool declared = buffer.role != BufferRole::computed && buffer.role != BufferRole::constant;
+  const bool declared = is_declared(buffer);
   const std::string stem = buffer.name;
   int number = 0;
   while ((!declared && number == 0) || !names_.insert(buffer.name).second) {
@@ -130,12 +149,35 @@ void Lowering::declare(const std::vector<NamedValue>& declarations, BufferRole r
   }
 }
 
-void Lowering::lower_group(const Value& root, const Group& group, std::vector<Launch>& launches) {
-  root_ = root;
+void Lowering::lower_step(const StoredValue& step, std::vector<Launch>& launches) {
+  step_ = &step;
   launches_ = &launches;
-  alternative_.condition = both(alternative_.condition, group.condition());
-  group.lower(*this);
-  buffers_.insert_or_assign(root, std::exchange(destination_, std::nullopt).value());
+  alternative_.condition = both(alternative_.condition, step.group->condition());
+  step.group->lower(*this);
+  for (const auto& [value, index] : std::exchange(results_, {})) {
+    buffers_.insert_or_assign(value, index);
+  }
+  step_ = nullptr;
+}
+
+// Copies a stored value, unless it was computed in its place.
+void Lowering::deliver(const Value& value, int destination, std::vector<Launch>& launches) {
+  const Value stored = storage_of(value);
+  if (find_buffer(stored) != destination) {
+    copy(stored, destination, launches);
+  }
+}
+
+// Later launches still read the original.
+void Lowering::copy(const Value& value, int destination, std::vector<Launch>& launches) {
+  const StoredValue step{value,
+                         std::get<std::unique_ptr<Group>>(offer_elementwise({value, {}, {}}))};
+  step_ = &step;
+  launches_ = &launches;
+  results_ = {{value, destination}};
+  step.group->lower(*this);
+  results_.clear();
+  step_ = nullptr;
 }
 
 }  // namespace autogpu

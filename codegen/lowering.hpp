@@ -12,6 +12,8 @@
 
 namespace autogpu {
 
+struct Loop;
+
 // The kernels of a plan. Launches and alternatives that need the same text share one.
 class KernelSet {
  public:
@@ -39,30 +41,49 @@ class Lowering {
   [[nodiscard]] std::optional<int> find_buffer(const Value& value) const;
   [[nodiscard]] const Buffer& buffer(int index) const { return alternative_.buffers.at(index); }
 
+  // The group's root, and what is stored for it. They differ if the group has an epilogue.
+  [[nodiscard]] const Value& root() const { return step_->root ? *step_->root : step_->value; }
+  [[nodiscard]] const Value& stored() const { return step_->value; }
+
   // The buffer that the group is to fill. It may be that of `overwritable`, a stored value that
   // the group can work on in place, if nothing else reads that.
   int result(const std::optional<Value>& overwritable = std::nullopt);
+  // That for one of the roots of a joint group, or for a by-product.
+  int result_of(const Value& root);
+  // Whether anything reads that root or by-product. The others need not be stored.
+  [[nodiscard]] bool is_read(const Value& root) const;
   // A buffer of the group's own.
   int scratch(std::string_view name, ElementType element, const Size& count);
 
   void launch(Kernel kernel, const Size& blocks, std::vector<Argument> arguments, Timing timing);
+  // Adds the launches of the schedule of the loop's body, to be repeated.
+  void repeat(const Loop& loop, const Schedule& body);
 
  private:
   Lowering(const Program& program, KernelSet& kernels);
 
   int add_buffer(Buffer buffer);
   void declare(const std::vector<NamedValue>& declarations, BufferRole role);
-  void lower_group(const Value& root, const Group& group, std::vector<Launch>& launches);
+  void lower_step(const StoredValue& step, std::vector<Launch>& launches);
+  void deliver(const Value& value, int destination, std::vector<Launch>& launches);
+  void copy(const Value& value, int destination, std::vector<Launch>& launches);
+
+  // In lowering_loops.cpp
+  int cursor_for(const Value& parameter, std::string_view name);
+  Carry carry_for(const Loop& loop, int state);
+  void lower_round(const Loop& loop, const Schedule& body, const std::vector<Carry>& carries,
+                   std::vector<Launch>& launches);
 
   KernelSet& kernels_;
   Alternative alternative_;
   std::map<Value, int> buffers_;
   std::map<Value, int> readers_;
+  std::map<Value, int> outputs_;  // where the results of the program, or of a loop's round, go
   std::set<std::string> names_;
 
   // Of the group that is being lowered.
-  std::optional<Value> root_;
-  std::optional<int> destination_;
+  const StoredValue* step_ = nullptr;
+  std::map<Value, int> results_;
   std::vector<Launch>* launches_ = nullptr;
 };
 

@@ -26,6 +26,7 @@ enum class BufferRole : std::uint8_t {
   setup,     // uploaded when the plan is made
   constant,  // likewise, from `contents`
   computed,  // written by launches
+  cursor,    // has no memory: a loop points it into another buffer before each round
 };
 
 struct Buffer {
@@ -36,6 +37,12 @@ struct Buffer {
   int position = 0;  // among the program's inputs, outputs or setups
   Tensor contents;
 };
+
+// Whether the program declares it, so that it has the user's name.
+inline bool is_declared(const Buffer& buffer) {
+  return buffer.role == BufferRole::input || buffer.role == BufferRole::output ||
+         buffer.role == BufferRole::setup;
+}
 
 // Kernel arguments. `buffer` is an index into the alternative's buffers.
 struct Pointer {
@@ -52,10 +59,36 @@ struct Integer {
 };
 using Argument = std::variant<Pointer, ByValue, Integer>;
 
+// One array of a loop's state. A round reads the cursor `current` and writes the cursor `next`.
+struct Carry {
+  int current = 0;  // is `start`, and then what the round before has written
+  int next = 0;
+  int start = 0;
+  int end = 0;
+  // `next` is this and `end` in turn, and `end` last. If there is none, `end` is a history with a
+  // slice for each round.
+  std::optional<int> spare;
+};
+
+// A cursor that points to the round's slice of an array.
+struct Slicing {
+  int cursor = 0;
+  int array = 0;
+};
+
+// A loop on the host that enqueues some consecutive launches again and again.
+struct Repeat {
+  int launches = 1;
+  Size times;  // besides the sizes, its symbols may be the names of scalar inputs
+  std::vector<Carry> carries;
+  std::vector<Slicing> slicings;
+};
+
 struct Launch {
   int kernel = 0;  // an index into the plan's kernels
   Size blocks;
   std::vector<Argument> arguments;
+  std::vector<Repeat> repeats;  // the loops that begin here, the outermost first
 };
 
 // One way to run the program. A plan owns the buffers that are not the caller's. After the set-up

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <set>
+#include <type_traits>
 #include <vector>
 
 #include "codegen/plan.hpp"
@@ -29,13 +30,26 @@ inline std::vector<Kernel> kernels_numbered(const Plan& plan, const std::set<int
   return kernels;
 }
 
-// The buffers that are passed as a Pointer, or ByValue.
+// The cursors of a loop, and the buffers into which they point.
+inline std::set<int> buffers_moved(const Repeat& repeat) {
+  std::set<int> buffers;
+  for (const auto& [current, next, start, end, spare] : repeat.carries) {
+    buffers.insert({current, next, start, end, spare.value_or(end)});
+  }
+  for (const auto& [cursor, array] : repeat.slicings) buffers.insert({cursor, array});
+  return buffers;
+}
+
+// The buffers that are passed as a Pointer, perhaps through a cursor, or ByValue.
 template <class Passing>
 std::set<int> buffers_passed(const std::vector<Launch>& launches) {
   std::set<int> buffers;
   for (const Launch& launch : launches) {
     for (const Argument& argument : launch.arguments) {
       if (const auto* passed = std::get_if<Passing>(&argument)) buffers.insert(passed->buffer);
+    }
+    if constexpr (std::is_same_v<Passing, Pointer>) {
+      for (const Repeat& repeat : launch.repeats) buffers.merge(buffers_moved(repeat));
     }
   }
   return buffers;

@@ -19,6 +19,9 @@ struct Recipe {
   friend auto operator<=>(const Recipe&, const Recipe&) = default;
 };
 
+// That which leaves each stage of a pipeline to its own.
+inline Recipe apart_recipe() { return {{step_of(Ending::apart)}, {}}; }
+
 // As in "direct" or "direct@columns=8,rows=4".
 std::string to_text(const Recipe& recipe);
 Recipe parse_recipe(std::string_view text);  // throws a usage Error

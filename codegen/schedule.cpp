@@ -1,8 +1,12 @@
 #include "codegen/schedule.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <tuple>
 #include <utility>
 
+#include "codegen/launch_loop.hpp"
+#include "codegen/schedule_order.hpp"
 #include "compiler/ir/operator.hpp"
 
 namespace autogpu {
@@ -12,12 +16,13 @@ namespace {
 constexpr int deepest_fusion = 96;
 
 bool is_array_leaf(const Value& value) {
-  return value.is("setup") || (value.rank() > 0 && (value.is("input") || value.is("constant")));
+  return value.is("setup") || value.is("parameter") ||
+         (value.rank() > 0 && (value.is("input") || value.is("constant")));
 }
 
 bool is_fusible(const Value& value) {
   const OperatorKind kind = value.op().kind();
-  return kind == OperatorKind::pointwise || kind == OperatorKind::view ||
+  return kind == OperatorKind::pointwise || kind == OperatorKind::view || value.is("sample") ||
          (kind == OperatorKind::leaf && !is_array_leaf(value));
 }
 
@@ -38,6 +43,19 @@ int count_cheap(const Value& value, int limit) {
   return count;
 }
 
+// Whether the view takes at most every other element.
+bool is_strided(const Value& view) {
+  const auto skips = [](const Size& step) { return std::abs(step.constant().value_or(1)) > 1; };
+  return view.is("slice") && std::ranges::any_of(view.sizes("step"), skips);
+}
+
+struct Site {
+  int number = 0;
+  bool is_strided = false;
+
+  friend auto operator<=>(const Site&, const Site&) = default;
+};
+
 // What the users of a value ask of it.
 struct Demand {
   bool stored = false;
@@ -46,10 +64,15 @@ struct Demand {
   int fusion_depth = 0;
   // Each site is a kernel and a chain of views within it. A value is computed once for each site
   // into which it is fused.
-  std::set<int> sites;
+  std::set<Site> sites;
+
+  // Two strided sites, such as the even and the odd samples, do no more work than a whole one.
+  [[nodiscard]] bool is_single() const {
+    return !repeated && sites.size() <= (std::ranges::all_of(sites, &Site::is_strided) ? 2 : 1);
+  }
 };
 
-bool should_store(const Value& value, const Demand& demand) {
+bool should_store(const Value& value, const Demand& demand, bool is_invariant) {
   if (demand.stored || !is_fusible(value)) {
     return true;
   }
@@ -59,9 +82,14 @@ bool should_store(const Value& value, const Demand& demand) {
   if (demand.fusion_depth > deepest_fusion) {
     return true;
   }
-  const bool hoistable = demand.at_each_call && value.phase() != Phase::call;
-  if (!hoistable && !demand.repeated && demand.sites.size() == 1) {
+  const bool hoistable = is_invariant || (demand.at_each_call && value.phase() != Phase::call);
+  if (!hoistable && demand.is_single()) {
     return false;
+  }
+  if (hoistable && value.is("cast") && value.rank() > 0 &&
+      !is_integer(value.operand(0).element()) &&
+      bytes_of(value.element()) < bytes_of(value.operand(0).element())) {
+    return true;  // a table that is worked out in double precision is rounded once
   }
   // Fusing a view passes the demand on, and so stores what lies under it if that is costly. A chain
   // of views must still be short, lest it be spelled out at many sites.
@@ -71,35 +99,55 @@ bool should_store(const Value& value, const Demand& demand) {
 
 class Scheduler {
  public:
-  explicit Scheduler(const ScheduleRequest& request) : request_(request) {}
+  // Given a loop's `rounds`, it schedules the body, and takes the invariants to be in memory.
+  explicit Scheduler(const ScheduleRequest& request, const Rounds* rounds = nullptr)
+      : request_(request), rounds_(rounds) {
+    for (const JointGroup& joint : request.joint) {
+      for (const Value& root : joint.roots) {
+        joint_.emplace(root, &joint);
+      }
+    }
+  }
 
-  // Visits values from the roots down, so that each knows all its users' demands.
-  std::variant<Schedule, Declined> run() {
-    for (const Value& root : request_.roots) {
-      ask({root, Access::stored}, false);
+  // Visits values from the roots down, so that each knows all its users' demands. One of a
+  // strategy's own making, such as a spectrum in another order, may be asked for again later.
+  std::variant<Schedule, Declined> run(const std::vector<Value>& roots) {
+    for (const Value& root : roots) {
+      ask({root, Access::stored}, false, Site{sites_++});
     }
     while (!pending_.empty()) {
       const auto next = pending_.extract(std::prev(pending_.end()));
       const Value& value = next.key().second;
-      if (!request_.given.contains(value) && !should_store(value, next.mapped())) {
+      if (producers_.contains(value)) {
+        continue;
+      }
+      const bool is_invariant = rounds_ != nullptr && !rounds_->vary(value);
+      const auto joint = joint_.find(value);
+      const bool is_given = request_.given.contains(value) || is_array_leaf(value);
+      if (!is_given && joint == joint_.end() && !should_store(value, next.mapped(), is_invariant)) {
         fuse(value, next.mapped());
-      } else if (auto declined = store(value, next.mapped())) {
+      } else if (is_given || is_invariant) {
+        producers_.emplace(value, std::make_shared<StoredValue>(StoredValue{value}));
+      } else if (joint != joint_.end()) {
+        add_group(value, joint->second->group, joint->second->roots);
+      } else if (auto declined = store(value)) {
         return *declined;
       }
     }
-    std::reverse(schedule_.begin(), schedule_.end());
-    return std::move(schedule_);
+    return order_schedule(producers_, roots);
   }
 
  private:
   Demand& demand_on(const Value& value) { return pending_[{value.depth(), value}]; }
 
-  void ask(const Use& use, bool at_each_call) {
+  void ask(const Use& use, bool at_each_call, Site site) {
     Demand& demand = demand_on(use.access == Access::stored ? storage_of(use.value) : use.value);
     demand.stored |= use.access == Access::stored;
     demand.repeated |= use.access == Access::repeated;
     demand.at_each_call |= at_each_call;
-    demand.sites.insert(sites_++);
+    if (use.access != Access::seldom) {
+      demand.sites.insert(site);
+    }
   }
 
   void fuse(const Value& value, const Demand& own) {
@@ -108,59 +156,88 @@ class Scheduler {
       demand.repeated |= own.repeated;
       demand.at_each_call |= own.at_each_call;
       demand.fusion_depth = std::max(demand.fusion_depth, own.fusion_depth + 1);
-      if (value.op().kind() == OperatorKind::pointwise) {
+      if (value.is("sample") && operand == value.operand(0) && !own.sites.empty()) {
+        demand.sites.insert(Site{sites_++});
+        demand.repeated = true;
+      } else if (value.op().kind() == OperatorKind::pointwise || value.is("sample")) {
         demand.sites.insert(own.sites.begin(), own.sites.end());
-      } else {
-        demand.sites.insert(sites_++);
+      } else if (!own.sites.empty()) {
+        demand.sites.insert(site_under(value, operand, own.sites));
         demand.repeated |= own.sites.size() > 1;
       }
     }
   }
 
-  std::optional<Declined> store(const Value& value, const Demand& demand) {
-    StoredValue stored{value, nullptr, static_cast<int>(demand.sites.size())};
-    stored.readers += demand.repeated ? 1 : 0;
-    // A strategy may ask for a value of its own making, such as a spectrum in another order. When
-    // a second group asks for the same one, it has to move before that group too.
-    std::erase_if(schedule_, [&](const StoredValue& earlier) {
-      stored.readers += earlier.value == value ? earlier.readers : 0;
-      return earlier.value == value;
-    });
-    if (!is_array_leaf(value) && !request_.given.contains(value)) {
-      const auto knobs = request_.knobs.find(value);
-      Offer offer = find_group(
-          {value, request_.target, knobs == request_.knobs.end() ? Knobs{} : knobs->second});
-      if (auto* declined = std::get_if<Declined>(&offer)) {
-        return std::move(*declined);
-      }
-      stored.group = std::get<std::unique_ptr<Group>>(std::move(offer));
-      ask_for_uses(stored);
+  // The parts of a stack are all read at one index, so what they share is computed once.
+  Site site_under(const Value& view, const Value& operand, const std::set<Site>& above) {
+    const bool is_part = view.is("concat") && operand.shape()[view.integer("axis")] == 1;
+    if (!is_part && !view.is("reshape")) {
+      return {sites_++, is_strided(view)};
     }
-    schedule_.push_back(std::move(stored));
+    const Shape axis = is_part ? view.sizes("axis") : Shape{};
+    const auto [entry, added] =
+        shared_sites_.try_emplace({above, axis, view.shape(), operand.shape()}, sites_);
+    sites_ += added ? 1 : 0;
+    return {entry->second};
+  }
+
+  std::optional<Declined> store(const Value& value) {
+    const auto knobs = request_.knobs.find(value);
+    Offer offer = find_group(
+        {value, request_.target, knobs == request_.knobs.end() ? Knobs{} : knobs->second});
+    if (value.is("iterate") && std::holds_alternative<Declined>(offer)) {
+      offer = launch_rounds(Loop(value));
+    }
+    if (auto* declined = std::get_if<Declined>(&offer)) {
+      return std::move(*declined);
+    }
+    const std::shared_ptr<const Group> group = std::get<std::unique_ptr<Group>>(std::move(offer));
+    add_group(value, group, group->by_products());
     return std::nullopt;
   }
 
-  void ask_for_uses(const StoredValue& stored) {
-    const bool at_each_call = stored.value.phase() == Phase::call;
-    if (is_fusible(stored.value)) {
-      // Its operands are all read at one site, so that they may share what they have in common.
-      fuse(stored.value, {.at_each_call = at_each_call, .sites = {sites_++}});
+  // What no strategy runs in one kernel has a schedule of its own, which the host repeats.
+  [[nodiscard]] Offer launch_rounds(const Loop& loop) const {
+    const Rounds rounds(loop);
+    auto body = Scheduler(request_, &rounds).run(loop.function.results);
+    if (auto* declined = std::get_if<Declined>(&body)) {
+      return std::move(*declined);
     }
-    for (const Use& use : stored.group->uses()) {
-      ask(use, at_each_call);
+    return loop_of_launches(loop, std::get<Schedule>(std::move(body)));
+  }
+
+  void add_group(const Value& value, const std::shared_ptr<const Group>& group,
+                 std::vector<Value> others) {
+    std::erase(others, value);
+    const auto stored = std::make_shared<StoredValue>(StoredValue{value, group, others});
+    producers_.emplace(value, stored);
+    for (const Value& other : others) {
+      producers_.insert_or_assign(other, stored);
+    }
+    const bool at_each_call = value.phase() == Phase::call;
+    if (group->reads_operands()) {
+      // At one site, so that they may share what they have in common.
+      fuse(value, {.at_each_call = at_each_call, .sites = {Site{sites_++}}});
+    }
+    const Site site{sites_++};  // one, so that the arrays of a tuple share their common work
+    for (const Use& use : group->uses()) {
+      ask(use, at_each_call, site);
     }
   }
 
   const ScheduleRequest& request_;
+  const Rounds* rounds_;
+  std::map<Value, const JointGroup*> joint_;  // by root
   std::map<std::pair<int, Value>, Demand> pending_;
-  Schedule schedule_;
+  Producers producers_;
   int sites_ = 0;
+  std::map<std::tuple<std::set<Site>, Shape, Shape, Shape>, int> shared_sites_;
 };
 
 }  // namespace
 
 std::variant<Schedule, Declined> make_schedule(const ScheduleRequest& request) {
-  return Scheduler(request).run();
+  return Scheduler(request).run(request.roots);
 }
 
 Value storage_of(Value value) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <variant>
 #include <vector>
@@ -13,8 +14,10 @@ namespace autogpu {
 
 struct StoredValue {
   Value value;
-  std::unique_ptr<Group> group;  // null if the value is in memory from the start
-  int readers = 0;               // the groups that read it, and the caller for a root
+  std::shared_ptr<const Group> group;  // null if the value is in memory from the start
+  std::vector<Value> others;           // that the group stores as well
+  std::optional<Value> root;           // the group's, if an epilogue leads from there to `value`
+  int readers = 0;                     // the uses of `value` by groups, and by the caller
 };
 
 using Schedule = std::vector<StoredValue>;  // each after those that it reads
@@ -22,8 +25,9 @@ using Schedule = std::vector<StoredValue>;  // each after those that it reads
 struct ScheduleRequest {
   std::vector<Value> roots;
   Target target;
-  std::map<Value, Knobs> knobs;  // for the groups with these roots
-  std::set<Value> given;         // taken to be in memory already
+  std::map<Value, Knobs> knobs;   // for the groups with these roots
+  std::set<Value> given;          // taken to be in memory already
+  std::vector<JointGroup> joint;  // these store their roots, whatever a strategy would offer
 };
 
 std::variant<Schedule, Declined> make_schedule(const ScheduleRequest& request);

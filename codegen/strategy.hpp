@@ -20,6 +20,7 @@ enum class Access : std::uint8_t {
   stored,    // from a buffer that holds it
   once,      // element by element, about once each, so that its computation may be fused in
   repeated,  // element by element and many times, so that only views are worth fusing
+  seldom,    // element by element on a rare path, so that nothing is stored for its sake
 };
 
 struct Use {
@@ -54,6 +55,19 @@ class Group {
   [[nodiscard]] virtual std::vector<Knobs> other_knobs() const { return {}; }
   // On the sizes, for the kernels to be right.
   [[nodiscard]] virtual Size condition() const { return 1; }
+
+  // Whether the root's operands are read element by element at one site, besides the uses.
+  [[nodiscard]] virtual bool reads_operands() const { return false; }
+  // Whether the root is stored only by store_statements (epilogue.hpp), and never read back.
+  [[nodiscard]] virtual bool takes_epilogue() const { return false; }
+  // What the launches store on the way, each into its Lowering::result_of. It may list the root.
+  [[nodiscard]] virtual std::vector<Value> by_products() const { return {}; }
+};
+
+// A group that stores several values, each into its Lowering::result_of. None is a reshape.
+struct JointGroup {
+  std::vector<Value> roots;
+  std::shared_ptr<const Group> group;
 };
 
 struct Request {

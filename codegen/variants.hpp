@@ -21,7 +21,8 @@ struct CodegenOptions {
   RuleSet rules = RuleSet::builtin();
 };
 
-// Those of `sizes` on which the window of some region depends.
+// Those of `sizes` on which the window of some region depends, and those of a small bank of kernels
+// whose responses are combined.
 Bindings window_sizes(const Program& program, const Bindings& sizes);
 
 // An algorithm for a region that the strategies accept on the target.
@@ -31,17 +32,23 @@ struct Variant {
   double estimated_ms = 0;   // by a roofline model, with the default knobs
 };
 
-// The variants that apply at these sizes, fastest first by the model; "general" is always among
-// them. Their guards are left to the caller, who may know the setups.
-std::vector<Variant> list_variants(const Value& region, const Bindings& sizes,
+// The variants that apply at these sizes, fastest first by the model; always among them is
+// "general" for a stage, and "apart" for a pipeline. Their guards are left to the caller, who may
+// know the setups.
+std::vector<Variant> list_variants(const Region& region, const Bindings& sizes,
+                                   const CodegenOptions& options);
+
+// The same with only the default knobs, which is much quicker.
+std::vector<Variant> rank_variants(const Region& region, const Bindings& sizes,
                                    const CodegenOptions& options);
 
 // Whether the recipe can serve the region at these sizes on the target, its guard aside.
-bool applies(const Recipe& recipe, const Value& region, const Bindings& sizes,
+bool applies(const Recipe& recipe, const Region& region, const Bindings& sizes,
              const CodegenOptions& options);
 
-// A recipe for some regions; the others run by the general strategy.
-using Choices = std::map<Value, Recipe>;
+// A recipe for some regions. Other stages run by the general strategy, and other pipelines apart.
+// The stages that a pipeline's algorithm leaves to themselves are regions too.
+using Choices = std::map<Region, Recipe>;
 
 // One alternative of a plan.
 struct Scenario {

@@ -10,6 +10,8 @@
 #include <utility>
 
 #include "codegen/plan_usage.hpp"
+#include "codegen/repeats.hpp"
+#include "runtime/passage.hpp"
 #include "runtime/ports.hpp"
 
 namespace autogpu {
@@ -26,7 +28,8 @@ bool may_apply(const Plan& plan, const Alternative& alternative, const Bindings&
 // Launches with their arguments worked out, and all that they point to. Moving it moves none of
 // that.
 struct Schedule {
-  std::vector<KernelCall> calls;
+  std::vector<Passage> passages;
+  std::map<int, Slot> cursors;  // by buffer
   std::vector<std::vector<void*>> arguments;
   std::vector<std::vector<Slot>> values;
   std::vector<std::shared_ptr<void>> resources;
@@ -79,26 +82,53 @@ class Preparation {
   void run_once(const std::vector<Launch>& launches) {
     if (launches.empty()) return;
     const Schedule once = schedule(launches);
-    device_.launch(once.calls, nullptr);
+    enqueue(once.passages, sizes_, device_, nullptr);
     device_.synchronise(nullptr);
   }
 
   Schedule schedule(const std::vector<Launch>& launches) {
     Schedule result;
-    for (const Launch& launch : launches) {
-      const Kernel& kernel = plan_.kernels.at(launch.kernel);
-      const int blocks = count_blocks(launch);
-      if (blocks == 0) continue;
-      std::vector<void*>& arguments = result.arguments.emplace_back();
-      for (const Argument& argument : launch.arguments) {
-        arguments.push_back(
-            std::visit([&](const auto& one) { return place(one, result); }, argument));
-      }
-      const Function& function = result.resources.emplace_back(functions_.at(launch.kernel));
-      result.calls.push_back(
-          {function.get(), blocks, kernel.threads, kernel.shared_bytes, arguments.data()});
-    }
+    result.passages = passages(nested(launches), result);
     return result;
+  }
+
+  std::vector<Passage> passages(const std::vector<Nest>& nests, Schedule& into) {
+    std::vector<Passage> list(1);
+    for (const Nest& nest : nests) {
+      if (nest.repeat == nullptr) {
+        add_call(nest.launches.front(), list.back().calls, into);
+        continue;
+      }
+      add_loop(*nest.repeat, list.back(), into);
+      list.back().body = passages(nest.body, into);
+      list.emplace_back();
+    }
+    return list;
+  }
+
+  void add_call(const Launch& launch, std::vector<KernelCall>& calls, Schedule& into) {
+    const Kernel& kernel = plan_.kernels.at(launch.kernel);
+    const int blocks = count_blocks(launch);
+    if (blocks == 0) return;
+    std::vector<void*>& arguments = into.arguments.emplace_back();
+    for (const Argument& argument : launch.arguments) {
+      arguments.push_back(std::visit([&](const auto& one) { return place(one, into); }, argument));
+    }
+    const Function& function = into.resources.emplace_back(functions_.at(launch.kernel));
+    calls.push_back(
+        {function.get(), blocks, kernel.threads, kernel.shared_bytes, arguments.data()});
+  }
+
+  void add_loop(const Repeat& repeat, Passage& passage, Schedule& into) {
+    const auto at = [&](int buffer) { return place(Pointer{buffer}, into); };
+    passage.times = repeat.times.substitute(sizes_);
+    for (const auto& [current, next, start, end, spare] : repeat.carries) {
+      passage.carries.push_back({at(current), at(next), at(start), at(end),
+                                 spare ? at(*spare) : nullptr, bytes_in(next)});
+    }
+    for (const auto& [cursor, array] : repeat.slicings) {
+      passage.slicings.push_back({at(cursor), at(array), bytes_in(cursor)});
+    }
   }
 
   [[nodiscard]] int count_blocks(const Launch& launch) const {
@@ -115,6 +145,9 @@ class Preparation {
   // Each `place` gives the address from which a launch reads the argument.
   void* place(const Pointer& pointer, Schedule& into) {
     if (Port* port = port_of(pointer.buffer)) return &port->argument;
+    if (alternative_.buffers[pointer.buffer].role == BufferRole::cursor) {
+      return &into.cursors[pointer.buffer];
+    }
     return keep(into.resources.emplace_back(memory(pointer.buffer)).get(), into);
   }
 
@@ -191,6 +224,7 @@ struct Executable::State {
   Ports ports;
   std::vector<Extents> output_shapes;
   Schedule schedule;
+  std::vector<RoundCount> counts;  // that inputs decide
   int alternative = 0;
   std::size_t held_bytes = 0;
 };
@@ -205,6 +239,7 @@ Executable::Executable(std::shared_ptr<Device> device, const Plan& plan, const B
 
   state_ = std::make_unique<State>(State{std::move(device), Ports(plan.program, sizes)});
   State& state = *state_;
+  state.counts = counts_from_inputs(plan.program, sizes);
   for (const Port& output : state.ports.outputs) state.output_shapes.push_back(output.shape);
 
   for (; state.alternative < std::ssize(plan.alternatives); ++state.alternative) {
@@ -227,7 +262,9 @@ Executable::~Executable() = default;
 void Executable::run(std::span<const void* const> inputs, std::span<void* const> outputs,
                      Stream stream) {
   state_->ports.connect(inputs, outputs);
-  state_->device->launch(state_->schedule.calls, stream);
+  const Bindings scalars = state_->counts.empty() ? Bindings{} : state_->ports.integer_scalars();
+  for (const RoundCount& count : state_->counts) count.check(scalars);
+  enqueue(state_->schedule.passages, scalars, *state_->device, stream);
 }
 
 std::vector<Tensor> Executable::run(const Tensors& inputs) {

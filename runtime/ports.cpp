@@ -94,4 +94,15 @@ void Ports::connect(std::span<const void* const> input_pointers,
   }
 }
 
+Bindings Ports::integer_scalars() const {
+  Bindings values;
+  for (const Port& port : inputs) {
+    if (!port.shape.empty() || !is_integer(port.element)) continue;
+    Tensor scalar(port.element, {});
+    std::memcpy(scalar.bytes().data(), port.argument.bytes.data(), port.bytes);
+    values.emplace(port.name, scalar.get_integer(0));
+  }
+  return values;
+}
+
 }  // namespace autogpu

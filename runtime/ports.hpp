@@ -37,6 +37,8 @@ struct Ports {
 
   // Checks the pointers, and puts them, or the values of scalar inputs, in the ports' arguments.
   void connect(std::span<const void* const> input_pointers, std::span<void* const> output_pointers);
+  // The values of those scalar inputs that are integers, as they were last connected.
+  [[nodiscard]] Bindings integer_scalars() const;
 
   std::vector<Port> inputs;
   std::vector<Port> outputs;

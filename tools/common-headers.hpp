@@ -1,4 +1,4 @@
-// What most sources include. `./dev lint` parses it once, for all its runs of clang-tidy.
+// What most sources include. The build and `./dev lint` each precompile it.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

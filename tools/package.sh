@@ -25,7 +25,7 @@ make_package() {
   tools/carry-libraries "$package/lib/autogpu" \
     "$AUTOGPU_CARRY_FROM:build/lib/autogpu:$CONDA_PREFIX/lib" "${others[@]}"
   patchelf --force-rpath --add-rpath '$ORIGIN/../lib' "${others[@]}"  # for libflcc
-  tar --create --exclude={'*.cpp',CMakeLists.txt,__pycache__,tests/dev} \
+  tar --create --exclude={'tests/*.cpp',CMakeLists.txt,__pycache__,tests/dev} \
     LICENSE NOTICE README.md pyproject.toml bench docs examples rewrite-rules runtime/emulator/shim tests |
     tar --extract -C "$package"
   cp tools/run-tests "$package"

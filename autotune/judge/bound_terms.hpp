@@ -32,6 +32,10 @@ inline Value where(const Value& condition, const Value& then, const Value& other
   return op("where", {condition, then, otherwise});
 }
 
+inline Value spread(const Value& x, const Shape& shape) {
+  return x.shape() == shape ? x : ir::make("broadcast", {x}, {{"shape", shape}});
+}
+
 inline bool is_float(ElementType type) { return is_real_float(type) || is_complex(type); }
 
 // In f64 or c128.
@@ -66,8 +70,21 @@ inline Format format_of(ElementType type) {
   }
 }
 
-// The greatest of x in each window of a sliding product whose data has x's shape.
-Value window_maximum(const Value& x, const Value& product);
+// The greatest of x in each window of a sliding operator whose data has x's shape.
+Value window_maximum(const Value& x, const Value& sliding);
+
+// The error of window_sum, window_min, window_max or window_median.
+std::optional<Value> window_error(const Value& value, const Bounded& x);
+
+std::optional<Value> sample_error(const Value& sample, const std::vector<Bounded>& operands);
+std::optional<Value> scatter_error(const Value& scatter, const std::vector<Bounded>& operands);
+
+Value dft_error(const Value& dft, const Bounded& x, const Bindings& sizes);
+
+Value solve_error(const Value& x, const Bounded& a, const Bounded& b);
+
+// The error of a sosfilt or of its final_state.
+Value recursion_error(const Value& value, const std::vector<Bounded>& operands);
 
 // The error of a pointwise value: what its operands bring, and its own rounding.
 std::optional<Value> pointwise_error(const Value& value, const std::vector<Bounded>& operands);

@@ -3,19 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "autotune/judge/bound_terms.hpp"
-#include "compiler/ir/operator.hpp"
-#include "compiler/ir/traverse.hpp"
+#include "autotune/judge/loop_bounds.hpp"
+#include "autotune/judge/matmul_bounds.hpp"
+#include "autotune/judge/scan_bounds.hpp"
+#include "autotune/judge/selection_bounds.hpp"
+#include "compiler/ir/function.hpp"
+#include "compiler/operators/pairs.hpp"
 
 namespace autogpu {
 namespace bounds {
 namespace {
-
-Value spread(const Value& x, const Shape& shape) {
-  return x.shape() == shape ? x : ir::make("broadcast", {x}, {{"shape", shape}});
-}
 
 // Applies the operator `name` along the axes of `like`.
 Value along(std::string_view name, std::vector<Value> operands, const Value& like) {
@@ -48,6 +47,16 @@ Value index_error(const Value& value, const Bounded& x) {
   return where(op("less", {number(1), rivals}), unbounded(), number(0));
 }
 
+// The factors may come in any order, so a partial product may leave the range that the whole keeps.
+Value range_error(const Value& value, const Bounded& x) {
+  const Format format = format_of(value.element());
+  const Value growth = along("prod", {op("maximum", {ceiling(x), number(1)})}, value);
+  const Value decay = along("prod", {op("minimum", {ceiling(x), number(1)})}, value);
+  const Value may_underflow = op("less", {decay, number(format.smallest)});
+  return where(op("less", {number(format.largest), growth}), unbounded(),
+               number(format.smallest) * where(may_underflow, growth, number(1)));
+}
+
 std::optional<Value> reduction_error(const Value& value, const Bounded& x, const Bindings& sizes) {
   const bool rounds = is_float(value.element()) && (value.is("sum") || value.is("prod"));
   if (!x.bound && !rounds) return std::nullopt;
@@ -65,33 +74,72 @@ std::optional<Value> reduction_error(const Value& value, const Bounded& x, const
       product(x.value.shape()).evaluate(sizes) / product(value.shape()).evaluate(sizes);
   const double ulps = (is_complex(value.element()) ? 4.0 : 1.0) * static_cast<double>(factors);
   const Value most = along("prod", {magnitude(x.value) + error}, value);
-  const Value moved = most - along("prod", {magnitude(x.value)}, value);
-  return rounds ? moved + number(ulps * format.ulp) * most + number(format.smallest) : moved;
+  Value moved = most - along("prod", {magnitude(x.value)}, value);
+  if (!rounds) return moved;
+  const Value of_range = range_error(value, x);
+  return where(op("equal", {of_range, unbounded()}), unbounded(),
+               moved + number(ulps * format.ulp) * most + of_range);
 }
 
-// Infinite where only zero taps meet a NaN or an Inf, since a literal zero may be skipped.
+bool may_hold_zeros(const Value& k) {
+  if (!k.is("constant")) return true;
+  const Tensor& taps = k.tensor("elements");
+  for (std::int64_t i = 0; i < taps.count(); ++i) {
+    if (taps.get(i) == 0.0) return true;
+  }
+  return false;
+}
+
+// Infinite where only zero taps make a NaN of the result, since a literal zero may be skipped.
+// So too where an Inf meets only taps below the tolerance, whose signs a factorisation may lose.
 Value skipped_taps(const Value& value, const Value& x, const Value& k) {
   const Value bad = where(op("isfinite", {x}), number(0), number(1));
-  const Value reached = along("correlate", {bad, magnitude(k)}, value);
-  const Value by_zeros =
-      op("and", {op("equal", {reached, number(0)}), op("not", {op("isfinite", {value})})});
-  return where(by_zeros, unbounded(), number(0));
+  const Value reached = value.with_operands({bad, magnitude(k)});
+  const Value faint =
+      number(format_of(value.element()).sum_tolerance) * along("sum", {magnitude(k)}, value);
+  const Value is_slight =
+      op("less_equal", {reached, where(op("isinf", {value}), faint, number(0))});
+  Value is_open = op("and", {is_slight, op("not", {op("isfinite", {value})})});
+  if (may_hold_zeros(k)) {
+    const Value zeros = where(op("equal", {magnitude(k), number(0)}), number(1), number(0));
+    const Value nans = where(op("isnan", {x}), number(1), number(0));
+    const Value is_spoilt = op("less", {number(0), value.with_operands({bad, zeros})});
+    const Value has_no_nan = op("equal", {value.with_operands({nans, magnitude(k)}), number(0)});
+    is_open = op("or", {is_open, op("and", {is_spoilt, has_no_nan})});
+  }
+  return where(is_open, unbounded(), number(0));
 }
 
-// tolerance * sum|k| * max|x|, and what the errors of x and k add.
+// sum|k| * max|x|. Of a polyphase product only the taps that meet samples count, and under
+// `strict` each with its own sample.
+Value sliding_scale(const Value& value, const Value& x, const Value& k,
+                    const BoundOptions& options) {
+  const bool has_phases = value.is("polyphase");
+  if (has_phases && options.strict) return value.with_operands({x, k});
+  const Value peak = options.strict                  ? window_maximum(x, value)
+                     : options.peaks.contains(value) ? number(options.peaks.at(value))
+                                                     : along("max", {x}, value);
+  return peak * (has_phases ? value.with_operands({spread(number(1), x.shape()), k})
+                            : along("sum", {k}, value));
+}
+
+// The tolerance times that scale, and what the errors of x and k add.
 Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
                     const BoundOptions& options) {
-  const Value peak = options.strict ? window_maximum(ceiling(x), value)
-                     : options.peak ? number(*options.peak)
-                                    : along("max", {ceiling(x)}, value);
-  const Value scale = along("sum", {ceiling(k)}, value) * peak;
+  const Value scale = sliding_scale(value, ceiling(x), ceiling(k), options);
   const Format format = format_of(value.element());
   const Value own = number(format.sum_tolerance) * scale + number(format.smallest);
   Value error = where(op("less", {number(format.largest), scale}), unbounded(), own);
-  if (x.bound) error = error + along("correlate", {*x.bound, ceiling(k)}, value);
-  if (k.bound) error = error + along("correlate", {ceiling({x.value}), *k.bound}, value);
-  if (k.value.phase() == Phase::compile) error = error + skipped_taps(value, x.value, k.value);
-  return error;
+  if (x.bound) error = error + value.with_operands({*x.bound, ceiling(k)});
+  if (k.bound) error = error + value.with_operands({ceiling({x.value}), *k.bound});
+  // What may be anything stays so, even where a NaN or a zero tap has spoilt that sum.
+  Value anything = k.value.phase() == Phase::compile ? skipped_taps(value, x.value, k.value) : own;
+  if (x.bound) {
+    const Value open = where(op("equal", {*x.bound, unbounded()}), unbounded(), number(0));
+    anything = anything + value.with_operands(
+                              {spread(open, x.value.shape()), spread(number(1), k.value.shape())});
+  }
+  return where(op("equal", {anything, unbounded()}), unbounded(), error);
 }
 
 // The standard deviation of the samples of "x" or "t" that count in each window of an lcc.
@@ -139,6 +187,16 @@ Value settled(const Value& value, const Value& error) {
   return where(op("isfinite", {wide(value)}), if_finite, if_not_finite);
 }
 
+// What may be anything makes all that is combined from it so. The error's own formula forgets that
+// beside an Inf, whose bound is NaN.
+Value kept_open(const Value& value, const Bounded& x, const Value& error) {
+  const Value open = where(op("equal", {x.bound.value(), unbounded()}), unbounded(), number(0));
+  const Value all = spread(open, x.value.shape());
+  const Value any = value.op().kind() == OperatorKind::reduction ? along("max", {all}, value)
+                                                                 : window_maximum(all, value);
+  return where(op("equal", {any, unbounded()}), unbounded(), error);
+}
+
 std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& operands,
                               const Bindings& sizes, const BoundOptions& options) {
   const OperatorKind kind = value.op().kind();
@@ -150,14 +208,56 @@ std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& op
     error = pointwise_error(value, operands);
   } else if (kind == OperatorKind::reduction) {
     error = reduction_error(value, operands[0], sizes);
-  } else if (value.is("correlate")) {
+    if (operands[0].bound) error = kept_open(value, operands[0], error.value());
+  } else if (value.is("correlate") || value.is("polyphase")) {
     error = sliding_error(value, operands[0], operands[1], options);
+  } else if (value.op().name().starts_with("window_")) {
+    error = window_error(value, operands[0]);
+    if (operands[0].bound) error = kept_open(value, operands[0], error.value());
+  } else if (value.is("matmul")) {
+    error = matmul_error(value, operands[0], operands[1], sizes);
+  } else if (value.is("solve")) {
+    error = solve_error(value, operands[0], operands[1]);
+  } else if (value.is("top_indices") || value.is("top_values")) {
+    error = top_error(value, operands, sizes);
+  } else if (value.is("sample")) {
+    error = sample_error(value, operands);
+  } else if (value.is("scatter_add")) {
+    error = scatter_error(value, operands);
+  } else if (pairs_of(value)) {
+    error = pair_error(value, operands, sizes);
+  } else if (value.is("dft")) {
+    error = dft_error(value, operands[0], sizes);
+  } else if (value.is("sosfilt") || value.is("final_state")) {
+    error = recursion_error(value, operands);
+  } else if (value.is("cumsum")) {
+    error = cumsum_error(value, operands[0]);
+  } else if (value.is("scan") || value.is("reduce")) {
+    error = fold_error(value, operands, [&](const Value& step, const std::vector<Bounded>& its) {
+      return bound_of(step, its, sizes, options);
+    });
+  } else if (value.is("compact")) {
+    error = compaction_error(value, operands);
   } else if (value.is("lcc")) {
     error = coefficient_error(value, operands);
+    if (operands[0].bound) error = kept_open(value, operands[0], error.value());
   } else {
     throw Error(Fault::internal, fmt::format("{} has no error bound", value.op().name()));
   }
   return error ? std::optional(settled(value, *error)) : std::nullopt;
+}
+
+void add_bounds(const std::vector<Value>& order, Known& known, const Bindings& sizes,
+                const BoundOptions& options) {
+  const Extend extend = [&](const std::vector<Value>& body, Known& inside) {
+    add_bounds(body, inside, sizes, options);
+  };
+  for (const Value& value : order) {
+    std::vector<Bounded> operands;
+    for (const Value& operand : value.operands()) operands.push_back({operand, known[operand]});
+    known[value] = value.is("iterate") ? loop_error(value, known, extend)
+                                       : bound_of(value, operands, sizes, options);
+  }
 }
 
 }  // namespace
@@ -165,12 +265,8 @@ std::optional<Value> bound_of(const Value& value, const std::vector<Bounded>& op
 
 std::vector<Value> error_bounds(const std::vector<Value>& roots, const Bindings& sizes,
                                 const BoundOptions& options) {
-  std::map<Value, std::optional<Value>> known;
-  for (const Value& value : topological_order(roots)) {
-    std::vector<bounds::Bounded> operands;
-    for (const Value& operand : value.operands()) operands.push_back({operand, known.at(operand)});
-    known.emplace(value, bounds::bound_of(value, operands, sizes, options));
-  }
+  bounds::Known known;
+  bounds::add_bounds(outer_order(roots), known, sizes, options);
   std::vector<Value> result;
   result.reserve(roots.size());
   for (const Value& root : roots) {

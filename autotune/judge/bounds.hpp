@@ -2,7 +2,7 @@
 // the evaluator gives it for whole arrays and for samples alike. docs/tuning.md has the formulas.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <vector>
 
 #include "compiler/ir/value.hpp"
@@ -11,9 +11,9 @@ namespace autogpu {
 
 struct BoundOptions {
   bool strict = false;
-  // max|x| of the data of every sliding product, if the caller knows it. It saves a pass over all
-  // the data, and is not used under `strict`.
-  std::optional<double> peak;
+  // max|x| of the data of those sliding products for which the caller knows it. It saves a pass
+  // over all the data, and is not used under `strict`.
+  std::map<Value, double> peaks;
 };
 
 // An f64 array for each root, of its shape, to be evaluated in the reference precision. It is

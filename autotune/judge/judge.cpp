@@ -11,6 +11,10 @@
 
 #include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/ir/window.hpp"
+#include "compiler/operators/matmul.hpp"
+#include "compiler/operators/pairs.hpp"
+#include "compiler/operators/rates.hpp"
 
 namespace autogpu {
 namespace {
@@ -45,12 +49,15 @@ double reference_cost(const Program& program, const Bindings& sizes) {
   double cost = 0;
   for (const Value& value : topological_order(program.output_values())) {
     double each = 32;
-    if (value.op().kind() == OperatorKind::sliding) {
-      double taps = value.is("lcc") ? 16 : 1;  // its windows take many passes
-      for (const int axis : value.integers("axes")) {
-        taps *= static_cast<double>(value.operand(1).shape()[axis].evaluate(sizes));
-      }
-      each += taps;
+    if (is_polyphase(value)) {
+      each += static_cast<double>(most_terms(value).evaluate(sizes));
+    } else if (pairs_of(value)) {
+      each += static_cast<double>(terms_for_each(value).evaluate(sizes)) / 8;
+    } else if (is_matmul(value)) {
+      each += static_cast<double>(inner_length(value).evaluate(sizes));
+    } else if (value.op().kind() == OperatorKind::sliding) {
+      const double passes = value.is("lcc") || value.is("window_median") ? 16 : 1;
+      each += passes * static_cast<double>(product(window_of(value)).evaluate(sizes));
     }
     cost += each * static_cast<double>(product(value.shape()).evaluate(sizes));
   }
@@ -182,10 +189,13 @@ Verdict Judge::verdict(const std::vector<Tensor>& results) const {
 
 Verdict Judge::verdict_on_samples(const std::vector<Tensor>& gathered) const {
   Verdict verdict;
+  double compared = 0;
   for (std::size_t output = 0; output < expected_.size(); ++output) {
     const Expected& expected = expected_[output];
     for (std::int64_t i = 0; i < expected.values.count(); ++i) {
       const double bound = expected.bounds.get(i).real();
+      ++compared;
+      verdict.open += bound == infinity ? 1 : 0;
       const bool strays = expected.is_coefficient && std::abs(gathered[output].get(i)) > 1;
       const double share =
           strays ? infinity : error_share(gathered[output], expected.values, bound, i);
@@ -199,6 +209,7 @@ Verdict Judge::verdict_on_samples(const std::vector<Tensor>& gathered) const {
       if (strays) verdict.wrong += " and within [-1, 1]";
     }
   }
+  verdict.open /= std::max(compared, 1.0);
   return verdict;
 }
 

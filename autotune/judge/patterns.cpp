@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "compiler/ir/traverse.hpp"
+#include "compiler/operators/loop.hpp"
 #include "compiler/support/parallel.hpp"
 
 namespace autogpu {
@@ -26,10 +27,11 @@ bool is_signed(ElementType type) {
 }
 
 std::complex<double> noise_at(ElementType type, std::uint64_t seed, std::int64_t index) {
+  constexpr double largest_integer = 20;
   const double u = uniform(seed, 2 * index);
   if (is_complex(type)) return std::complex(u, uniform(seed, 2 * index + 1)) * std::sqrt(0.5);
   if (is_real_float(type)) return u;
-  return std::nearbyint((is_signed(type) ? u : std::abs(u)) * noise_peak(type));
+  return std::nearbyint((is_signed(type) ? u : std::abs(u)) * largest_integer);
 }
 
 // Where an element lies along each axis, as a share of its extent.
@@ -50,10 +52,20 @@ double largest_gain(ElementType type) {
   return std::ldexp(1.0, 8 * bytes_of(type) - 6);
 }
 
+// Rows b0, b1, b2, 1, a1, a2, whose poles have a radius from 0.5 to 0.98.
+std::complex<double> section_at(ElementType type, std::uint64_t seed, std::int64_t index) {
+  const std::int64_t column = index % 6;
+  if (column < 3) return noise_at(type, seed, index);
+  const double radius = 0.74 + 0.24 * uniform(seed + 1, index - column);
+  const double cosine = uniform(seed + 2, index - column);
+  return column == 3 ? 1 : column == 4 ? -2 * radius * cosine : radius * radius;
+}
+
 std::complex<double> sample(DataPattern pattern, ElementType type, const Extents& shape,
                             std::uint64_t seed, std::int64_t index) {
   const std::complex<double> base = noise_at(type, seed, index);
   if (pattern == DataPattern::noise || pattern == DataPattern::not_finite) return base;
+  if (pattern == DataPattern::sections) return section_at(type, seed, index);
   const double level = bytes_of(type) == 1 ? 25 : 1000;
   if (pattern == DataPattern::offset) return base + 4 * level;
   if (pattern == DataPattern::weights)
@@ -93,12 +105,24 @@ void plant_not_finite(Tensor& data) {
   data.set(inside, std::numeric_limits<double>::quiet_NaN());
 }
 
+// A value for an input that says how long a loop is.
+std::optional<int> few_rounds(const Program& program, const Value& input) {
+  std::optional<int> rounds;
+  for (const Value& value : topological_order(program.output_values())) {
+    if (!value.is("iterate") ||
+        std::ranges::count(topological_order({value.operand(1)}), input) == 0)
+      continue;
+    rounds = std::min(rounds.value_or(2), Loop(value).over.empty() ? 2 : 1);
+  }
+  return rounds;
+}
+
 }  // namespace
 
 std::string_view name_of(DataPattern pattern) {
   constexpr auto names = std::to_array<std::string_view>(
       {"noise", "an offset", "steps", "flat areas", "NaN and Inf", "a huge range", "a tiny gain",
-       "a huge gain", "a ramp", "hot pixels", "saturated patches", "weights"});
+       "a huge gain", "a ramp", "hot pixels", "saturated patches", "weights", "stable sections"});
   return names.at(static_cast<int>(pattern));
 }
 
@@ -114,16 +138,38 @@ std::vector<DataPattern> patterns_for(bool strict, const Program& program) {
 
 DataPattern plain_pattern(const Program& program, const Value& array) {
   for (const Value& value : topological_order(program.output_values())) {
-    if (!value.is("lcc") || value.operands().size() < 3) continue;
     const auto feeds = [&](int i) {
       return std::ranges::count(topological_order({value.operand(i)}), array) > 0;
     };
+    if (value.is("sosfilt") && array.rank() > 0 && feeds(1) && !feeds(0)) {
+      return DataPattern::sections;
+    }
+    if (!value.is("lcc") || value.operands().size() < 3) continue;
     if (feeds(2) && !feeds(0) && !feeds(1)) return DataPattern::weights;
   }
   return DataPattern::noise;
 }
 
-double noise_peak(ElementType type) { return is_integer(type) ? 20 : 1; }
+bool make_inputs(const Program& program, DataPattern pattern, Arguments& arguments) {
+  std::vector<NamedValue> missing = program.inputs;
+  std::erase_if(missing,
+                [&](const NamedValue& input) { return arguments.arrays.contains(input.name); });
+  const auto hardness = [&](const NamedValue& input) {
+    const bool may_be_hard =
+        input.value.rank() > 0 && plain_pattern(program, input.value) == DataPattern::noise;
+    return may_be_hard ? product(input.value.shape()).evaluate(arguments.sizes) : 0;
+  };
+  const auto hard = std::ranges::max_element(missing, {}, hardness);
+  const bool has_hard = hard != missing.end() && hardness(*hard) > 0;
+  std::uint64_t seed = 0;
+  for (const auto& [name, value] : missing) {
+    arguments.arrays[name] =
+        make_data(has_hard && name == hard->name ? pattern : plain_pattern(program, value),
+                  value.element(), evaluate(value.shape(), arguments.sizes), ++seed);
+    if (const auto rounds = few_rounds(program, value)) arguments.arrays[name].set(0, *rounds);
+  }
+  return has_hard;
+}
 
 Tensor make_data(DataPattern pattern, ElementType type, const Extents& shape, std::uint64_t seed) {
   Tensor data(type, shape);

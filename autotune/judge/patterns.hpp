@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/ir/program.hpp"
+#include "compiler/evaluate/evaluate.hpp"
 
 namespace autogpu {
 
@@ -22,6 +22,7 @@ enum class DataPattern : std::uint8_t {
   hot_pixels,  // noise with rare samples of 1e6
   saturated,   // noise on waves whose crests are cut off
   weights,     // a mask: none is negative, and some are zero
+  sections,    // of a stable recursive filter
 };
 
 std::string_view name_of(DataPattern pattern);
@@ -30,14 +31,16 @@ std::string_view name_of(DataPattern pattern);
 // and from `tiny` on, unless it has an lcc.
 std::vector<DataPattern> patterns_for(bool strict, const Program& program = {});
 
-// For an array that is not to be hard: `weights` if the program's lcc takes it so, else `noise`.
+// For an array that is not to be hard: `weights` or `sections` if the program takes it so, else
+// `noise`.
 DataPattern plain_pattern(const Program& program, const Value& array);
 
 // The same for the same arguments. Levels are scaled down to fit a narrow type.
 Tensor make_data(DataPattern pattern, ElementType type, const Extents& shape, std::uint64_t seed);
 
-// The greatest magnitude of noise.
-double noise_peak(ElementType type);
+// Adds the inputs that the arguments lack, and says whether one has the pattern. Only the largest
+// does, since a NaN in a gain or a kernel would leave nothing to compare.
+bool make_inputs(const Program& program, DataPattern pattern, Arguments& arguments);
 
 // A sum of `terms` products of one noise vector for each axis.
 Tensor make_low_rank(int terms, ElementType type, const Extents& shape, std::uint64_t seed);

@@ -146,6 +146,12 @@ std::optional<Value> pointwise_error(const Value& value, const std::vector<Bound
   if (std::any_of(operands.begin(), operands.end(), [](const Bounded& x) { return x.bound; })) {
     error = inherited_error(value, operands);
   }
+  for (const Bounded& x : operands) {
+    // Beside a NaN, the formulas would forget that an operand may be anything.
+    if (x.bound && !value.is("where")) {
+      error = where(op("equal", {*x.bound, unbounded()}), unbounded(), error.value());
+    }
+  }
   const double ulps = rounding_ulps(value);
   if (ulps == 0) return error;
   const Format format = format_of(value.element());

@@ -29,8 +29,8 @@ class Server {
   }
 
   Trial operator()(const TrialRequest& request) {
-    return request.check ? testbed_.value().measure(request.recipe, request.kernel)
-                         : testbed_.value().time(request.recipe, request.kernel);
+    return request.check ? testbed_.value().measure(request.recipe, request.outcome)
+                         : testbed_.value().time(request.recipe, request.outcome);
   }
 
   Trial answer(const std::string& line) {

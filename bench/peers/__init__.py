@@ -7,3 +7,4 @@ choice of FFT size and NPP's border padding are outside the timing.
 import os
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # several processes compile at once

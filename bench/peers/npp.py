@@ -1,11 +1,14 @@
-"""Correlation of an image, plain and normalised, through NVIDIA Performance Primitives."""
+"""Filters of an image, and template matching, through NVIDIA Performance Primitives."""
 
 import ctypes
 import functools
-from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
+
+from peers.timing import Call
+
+type Pass = tuple[str, *tuple[object, ...]]  # a filter's name, and its own arguments
 
 BORDER = 128
 
@@ -41,31 +44,59 @@ def call_npp(name: str, *args: object, library: str = "libnppif.so") -> None:
         raise RuntimeError(f"{name}: NPP status {status}")
 
 
-def inside_zeros(x: torch.Tensor) -> torch.Tensor:
-    return F.pad(x[None], (BORDER,) * 4, "constant")[0, BORDER:-BORDER, BORDER:-BORDER]
+def scratch(name: str, *args: object, library: str = "libnppif.so") -> torch.Tensor:
+    """A buffer of the size that the named function asks for."""
+    needed = ctypes.c_size_t(0)
+    call_npp(name, *args, ctypes.byref(needed), library=library)
+    return torch.empty(needed.value + 1, dtype=torch.uint8, device="cuda")
 
 
-def correlate(x: torch.Tensor, w: torch.Tensor) -> Callable[[], torch.Tensor]:
-    source, target, taps = inside_zeros(x), inside_zeros(x), w.flatten().flip(0)
-    height, width = w.shape
-    window, anchor = Pair(width, height), Pair(width // 2, height // 2)
+def filters(x: torch.Tensor, *passes: Pass, border: str = "constant") -> Call:
+    """Chains filters over images whose borders were padded beforehand."""
+    inside = (0, slice(BORDER, -BORDER), slice(BORDER, -BORDER))
+    images = [F.pad(x[None], (BORDER,) * 4, border)[inside] for _ in range(len(passes) + 1)]
 
     def call() -> torch.Tensor:
-        call_npp("Filter", source, target, Pair(*x.shape[::-1]), taps, window, anchor)
-        return target
+        for (name, *args), source, target in zip(passes, images, images[1:]):
+            call_npp(name, source, target, Pair(*x.shape[::-1]), *args)
+        return images[-1]
 
     return call
 
 
-def match_template(x: torch.Tensor, t: torch.Tensor) -> Callable[[], torch.Tensor]:
-    statistics = functools.partial(call_npp, library="libnppist.so")
-    size, window, needed = Pair(*x.shape[::-1]), Pair(*t.shape[::-1]), ctypes.c_size_t(0)
-    statistics("ValidNormLevelGetBufferHostSize", size, ctypes.byref(needed))
-    scratch = torch.empty(needed.value + 1, dtype=torch.uint8, device="cuda")
+def correlate(x: torch.Tensor, w: torch.Tensor) -> Call:
+    height, width = w.shape
+    window, anchor = Pair(width, height), Pair(width // 2, height // 2)
+    return filters(x, ("Filter", w.flatten().flip(0), window, anchor))
+
+
+def rows_and_columns(x: torch.Tensor, w: torch.Tensor) -> Call:
+    return filters(x, *((name, w, len(w), len(w) // 2) for name in ("FilterRow", "FilterColumn")))
+
+
+def box(x: torch.Tensor, k: int) -> Call:
+    return filters(x, ("FilterBox", Pair(k, k), Pair(k // 2, k // 2)))
+
+
+def median(x: torch.Tensor, k: int) -> Call:
+    buffer = scratch("FilterMedianGetBufferSize", Pair(*x.shape[::-1]), Pair(k, k))
+    arguments = Pair(k, k), Pair(k // 2, k // 2), buffer
+    return filters(x, ("FilterMedian", *arguments), border="replicate")
+
+
+def dilate(x: torch.Tensor, k: int) -> Call:
+    """A border of zeros changes no maximum of the benchmark's data, which is not negative."""
+    along_rows = "FilterMax", Pair(k, 1), Pair(k // 2, 0)
+    return filters(x, along_rows, ("FilterMax", Pair(1, k), Pair(0, k // 2)))
+
+
+def match_template(x: torch.Tensor, t: torch.Tensor) -> Call:
+    size, window, library = Pair(*x.shape[::-1]), Pair(*t.shape[::-1]), "libnppist.so"
+    buffer = scratch("ValidNormLevelGetBufferHostSize", size, library=library)
     scores = torch.zeros([n - k + 1 for n, k in zip(x.shape, t.shape)], device="cuda")
 
     def call() -> torch.Tensor:
-        statistics("CrossCorrValid_NormLevel", x, size, t, window, scores, scratch)
+        call_npp("CrossCorrValid_NormLevel", x, size, t, window, scores, buffer, library=library)
         return scores
 
     return call

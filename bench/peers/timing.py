@@ -2,14 +2,35 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import torch
 
+from designs import design
+from jobs import Job
+
 type Shape = tuple[int, ...]
 type Call = Callable[[], Any]
+# Each library's name, and a function that prepares the call to be timed.
+type Peers = Iterator[tuple[str, Callable[[], Call]]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A call that does only the first items of a job, whose time is scaled up to all of them."""
+
+    call: Call
+    share: float
+
+    def __call__(self) -> Any:
+        return self.call()
+
+
+def on_gpu(job: Job, name: str) -> torch.Tensor:
+    return torch.from_numpy(design(job, name)).cuda()
 
 
 def rand(shape: Shape) -> torch.Tensor:
@@ -32,7 +53,8 @@ def milliseconds(call: Call) -> float:
         for _ in range(count):
             result = call()
         finish(result)
-        return (time.perf_counter() - start) * 1e3 / count
+        share = call.share if isinstance(call, Part) else 1
+        return (time.perf_counter() - start) * 1e3 / count / share
 
     first = one_round(1)
     if first > 150:

@@ -9,6 +9,8 @@
 
 #include "codegen/emit/names.hpp"
 #include "codegen/plan_usage.hpp"
+#include "codegen/repeats.hpp"
+#include "compiler/ir/size_names.hpp"
 
 namespace autogpu {
 namespace {
@@ -16,20 +18,18 @@ namespace {
 // Writes the phases in order, as calls of the functions in host/steps.inja.
 class StepWriter {
  public:
-  using Steps = std::vector<std::string>;
-
   StepWriter(const Plan& plan, const Alternative& alternative, const Interface& interface,
              std::vector<HostArray>& constants)
       : plan_(plan), alternative_(alternative), interface_(interface), constants_(constants) {}
 
-  Steps probe() {
-    perform(alternative_.probe);
+  Fields probe() {
+    perform(nested(alternative_.probe));
     if (alternative_.guard) step("test_guard(plan.device[{}])", allocate(*alternative_.guard));
-    return std::exchange(steps_, {});
+    return finish();
   }
 
-  Steps set_up() {
-    perform(alternative_.setup);
+  Fields set_up() {
+    perform(nested(alternative_.setup));
     for (const int buffer : buffers_passed<ByValue>(alternative_.run)) {
       if (is_callers(buffer)) continue;
       step("copy_to_host(plan.host[{0}], plan.device[{0}], {1})", allocate(buffer),
@@ -37,13 +37,19 @@ class StepWriter {
     }
     const std::set<int> kept = buffers_passed<Pointer>(alternative_.run);
     for (const auto& [buffer, name] : names_) {
-      if (!kept.contains(buffer)) step("release(plan.device[{}])", name);
+      if (!kept.contains(buffer) && !is_cursor(buffer)) step("release(plan.device[{}])", name);
     }
     for (std::size_t i = 0; i < alternative_.run.size(); ++i) {
       step("prepare(plan.launches[{}], {})", i, describe(alternative_.run[i]));
       allocate_for(alternative_.run[i]);
     }
-    return std::exchange(steps_, {});
+    return finish();
+  }
+
+  // Enqueues what the set-up has prepared.
+  Fields run() {
+    enqueue(nested(alternative_.run));
+    return finish();
   }
 
   // Of the buffers that the steps so far use.
@@ -57,19 +63,79 @@ class StepWriter {
  private:
   template <class... Arguments>
   void step(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
+    line("TRY({});", fmt::format(text, std::forward<Arguments>(arguments)...));
+  }
+
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> text, Arguments&&... arguments) {
     steps_.push_back(fmt::format(text, std::forward<Arguments>(arguments)...));
   }
 
-  void perform(const std::vector<Launch>& launches) {
-    for (const Launch& launch : launches) {
-      allocate_for(launch);
-      step("launch_once({})", describe(launch));
+  static SizeNames fresh_counts() { return SizeNames(local_mark + std::string("count")); }
+
+  std::string expression(const Size& size) {
+    return interface_.expression(counts_.shortened(interface_.simplified(size)));
+  }
+
+  // The steps of a phase, and the local variables that they use.
+  Fields finish() {
+    std::vector<Fields> counts;
+    for (const auto& [symbol, value] : counts_.definitions()) {
+      counts.push_back(
+          {{"name", interface_.expression(symbol)}, {"value", interface_.expression(value)}});
     }
+    counts_ = fresh_counts();
+    return {{"counts", counts}, {"steps", std::exchange(steps_, {})}};
+  }
+
+  void perform(const std::vector<Nest>& nests) {
+    for (const Nest& nest : nests) {
+      for (const Launch& launch : nest.launches) allocate_for(launch);
+      if (nest.repeat == nullptr) {
+        step("launch_once({})", describe(nest.launches.front()));
+        continue;
+      }
+      open_loop(*nest.repeat);
+      perform(nest.body);
+      line("}}");
+    }
+  }
+
+  void enqueue(const std::vector<Nest>& nests) {
+    for (const Nest& nest : nests) {
+      if (nest.repeat == nullptr) {
+        step("enqueue(plan.launches[{}], stream)", nest.launches.data() - alternative_.run.data());
+        continue;
+      }
+      open_loop(*nest.repeat);
+      enqueue(nest.body);
+      line("}}");
+    }
+  }
+
+  void open_loop(const Repeat& repeat) {
+    const std::string round = fmt::format("round_{}", ++loops_);
+    const std::string rounds = fmt::format("rounds_{}", loops_);
+    line("for (int64_t {0} = 0, {1} = Count({2}).value; {0} < {1}; ++{0}) {{", round, rounds,
+         expression(repeat.times));
+    const auto slice = [&](int cursor, int array) {
+      line("{} = slice({}, {}, {});", pointer(cursor), pointer(array), round, bytes_in(cursor));
+    };
+    for (const auto& [current, next, start, end, spare] : repeat.carries) {
+      line("{} = {} == 0 ? {} : {};", pointer(current), round, pointer(start), pointer(next));
+      if (spare) {
+        line("{} = ({} - {}) % 2 == 1 ? {} : {};", pointer(next), rounds, round, pointer(end),
+             pointer(*spare));
+      } else {
+        slice(next, end);
+      }
+    }
+    for (const auto& [cursor, array] : repeat.slicings) slice(cursor, array);
   }
 
   void allocate_for(const Launch& launch) {
     for (const int buffer : buffers_passed<Pointer>({launch})) {
-      if (!is_callers(buffer)) allocate(buffer);
+      if (!is_callers(buffer) && !is_cursor(buffer)) allocate(buffer);
     }
   }
 
@@ -81,9 +147,8 @@ class StepWriter {
       arguments.push_back(std::visit([&](const auto& one) { return text_of(one); }, argument));
     }
     const Kernel& kernel = plan_.kernels.at(launch.kernel);
-    return fmt::format("{}::kernel, {{{}, {}, {}}}, {{{}}}", kernel.name,
-                       interface_.expression(launch.blocks), kernel.threads, kernel.shared_bytes,
-                       fmt::join(arguments, ", "));
+    return fmt::format("{}::kernel, {{{}, {}, {}}}, {{{}}}", kernel.name, expression(launch.blocks),
+                       kernel.threads, kernel.shared_bytes, fmt::join(arguments, ", "));
   }
 
   // Allocates and fills the buffer unless that has been done, and gives its name.
@@ -113,18 +178,23 @@ class StepWriter {
     return fmt::format("constant_{}", position);
   }
 
-  std::string text_of(const Pointer& pointer) {
-    if (is_callers(pointer.buffer)) return callers(pointer.buffer);
-    return fmt::format("at(&plan.device[{}])", name_of(pointer.buffer));
+  // The variable that holds the buffer's address.
+  std::string pointer(int index) {
+    if (is_callers(index)) return callers(index);
+    return fmt::format("plan.{}[{}]", is_cursor(index) ? "cursor" : "device", name_of(index));
+  }
+
+  std::string text_of(const Pointer& argument) {
+    return fmt::format("at(&{})", pointer(argument.buffer));
   }
 
   [[nodiscard]] std::string text_of(const ByValue& value) const {
-    if (is_callers(value.buffer)) return callers(value.buffer);
+    if (is_callers(value.buffer)) return fmt::format("at(&{})", callers(value.buffer));
     return fmt::format("at(plan.host[{}])", names_.at(value.buffer));
   }
 
-  [[nodiscard]] std::string text_of(const Integer& integer) const {
-    return fmt::format("number({})", interface_.expression(integer.value));
+  std::string text_of(const Integer& integer) {
+    return fmt::format("number({})", expression(integer.value));
   }
 
   [[nodiscard]] bool is_callers(int index) const {
@@ -137,13 +207,16 @@ class StepWriter {
     const bool is_input = buffer.role == BufferRole::input;
     const auto& parameter =
         is_input ? interface_.input(buffer.position) : interface_.output(buffer.position);
-    return fmt::format("at(&plan.call.{})", parameter.name);
+    return "plan.call." + parameter.name;
   }
 
-  [[nodiscard]] std::string bytes_in(int index) const {
+  [[nodiscard]] bool is_cursor(int index) const {
+    return alternative_.buffers.at(index).role == BufferRole::cursor;
+  }
+
+  std::string bytes_in(int index) {
     const Buffer& buffer = alternative_.buffers.at(index);
-    return fmt::format("bytes({}, {{{}}})", bytes_of(buffer.element),
-                       interface_.expression(buffer.count));
+    return fmt::format("bytes({}, {{{}}})", bytes_of(buffer.element), expression(buffer.count));
   }
 
   const Plan& plan_;
@@ -153,7 +226,9 @@ class StepWriter {
   Scope scope_;
   std::map<int, std::string> names_;  // of the buffers
   std::set<int> allocated_;
-  Steps steps_;
+  std::vector<std::string> steps_;
+  int loops_ = 0;
+  SizeNames counts_ = fresh_counts();
 };
 
 }  // namespace
@@ -166,9 +241,9 @@ Fields alternative_fields(const Plan& plan, const Alternative& alternative,
   return {{"description", comment_text(alternative.description)},
           {"condition", always ? "" : interface.expression(alternative.condition)},
           {"shared_bytes", std::int64_t{shared_bytes_needed(plan, alternative)}},
-          {"probe", writer.probe()},
-          {"set_up", writer.set_up()},
-          {"launch_count", std::int64_t{std::ssize(alternative.run)}},
+          {"probe", std::vector<Fields>{writer.probe()}},
+          {"set_up", std::vector<Fields>{writer.set_up()}},
+          {"run", std::vector<Fields>{writer.run()}},
           {"buffers", writer.buffer_names()}};
 }
 

@@ -22,10 +22,17 @@ bool is_worth_wrapping(const std::string& code) {
 }  // namespace
 
 std::string format_code(const std::string& code) {
+  // Formatting takes about two seconds a megabyte, and the templates are indented already.
+  constexpr std::size_t longest_code = 1 << 19;
+  if (code.size() > longest_code) return code;
+
   clang::format::FormatStyle style =
       clang::format::getGoogleStyle(clang::format::FormatStyle::LK_Cpp);
   style.ColumnLimit = is_worth_wrapping(code) ? 100 : 0;
   style.DerivePointerAlignment = false;
+  // Each of these would parse the code once more, and find nothing to do.
+  style.FixNamespaceComments = false;
+  style.SortUsingDeclarations = clang::format::FormatStyle::SUD_Never;
 
   const clang::tooling::Range everything(0, code.size());
   auto formatted = clang::tooling::applyAllReplacements(code, reformat(style, code, everything));

@@ -7,6 +7,7 @@
 
 #include "codegen/emit/host_types.hpp"
 #include "codegen/emit/names.hpp"
+#include "codegen/repeats.hpp"
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
@@ -76,8 +77,12 @@ Interface::Interface(const Program& program, Bindings fixed)
 }
 
 std::string Interface::expression(const Size& size) const {
-  return simplified(size).c_text(
-      [&](const std::string& name) { return "plan." + members_.at(name); });
+  return simplified(size).c_text([&](const std::string& name) {
+    if (name.front() == local_mark) return name.substr(1);
+    if (members_.contains(name)) return "plan." + members_.at(name);
+    const auto is_it = [&](const Parameter& one) { return one.declared.name == name; };
+    return fmt::format("Count(plan.call.{})", std::ranges::find_if(inputs_, is_it)->name);
+  });
 }
 
 std::vector<std::string> Interface::expressions(const Shape& shape) const {
@@ -96,6 +101,10 @@ Fields Interface::fields() const {
   std::vector<Parameter> call_arrays = inputs_;
   std::erase_if(call_arrays, [](const Parameter& one) { return one.by_value; });
   call_arrays.insert(call_arrays.end(), outputs_.begin(), outputs_.end());
+  Shape count_conditions;
+  for (const RoundCount& count : counts_from_inputs(program_, fixed_)) {
+    count_conditions.push_back(count.is_allowed());
+  }
   return {{"prefix", prefix_},
           {"program", comment_text(program_.name)},
           {"sizes", size_fields()},
@@ -103,6 +112,7 @@ Fields Interface::fields() const {
           {"takes_c64", takes_scalar(ElementType::c64)},
           {"takes_c128", takes_scalar(ElementType::c128)},
           {"requirements", requirement_fields()},
+          {"count_conditions", expressions(count_conditions)},
           {"arrays", array_fields()},
           {"setups", parameter_fields(setups_)},
           {"inputs", parameter_fields(inputs_)},

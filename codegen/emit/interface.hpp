@@ -10,6 +10,9 @@
 
 namespace autogpu {
 
+// Starts the name of a symbol that is a local variable rather than a size of the program.
+inline constexpr char local_mark = '#';
+
 // An input, output or setup as a C parameter.
 struct Parameter {
   std::string name;

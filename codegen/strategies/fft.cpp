@@ -19,9 +19,13 @@ class Fft final : public Group {
     return FftSchedule::other_knobs(pass_);
   }
   [[nodiscard]] Size condition() const override { return condition_of(pass_); }
+  [[nodiscard]] bool takes_epilogue() const override { return pass_.stitch.has_value(); }
 
   [[nodiscard]] std::vector<Use> uses() const override {
     std::vector<Use> uses = uses_of(pass_, schedule_);
+    if (pass_.source) {
+      uses.front().access = Access::once;
+    }
     if (pass_.stitch) {
       std::ranges::copy(uses_of_mend(root_), std::back_inserter(uses));
     }
@@ -48,7 +52,7 @@ class Fft final : public Group {
     fft.kernel().writes(spoiled, "spoiled");
     fft.add("spoiled_at", fft.kernel().text(item_offset(grid, fft.tile(), grid)));
     fft.kernel().launch("fft", fft.fields(), fft.geometry());
-    lower_mend(root_, results, spoiled, target_, lowering);
+    lower_mend(root_, spoiled, target_, lowering);
   }
 
  private:
@@ -70,12 +74,37 @@ Offer offer_fft(const Request& request) {
   if (mends != pass.stitch.has_value() || pass.input.is("centre")) {
     return Declined{"what is stitched must be mended, and its tiles not centred"};
   }
+  if (pass.stores_spectra()) {
+    return Declined{"whole spectra are stored only in the order of the pass that reads them"};
+  }
   auto schedule = FftSchedule::choose(pass, request);
   if (auto* declined = std::get_if<Declined>(&schedule)) {
     return *declined;
   }
   return std::make_unique<Fft>(request, std::move(pass),
                                std::get<FftSchedule>(std::move(schedule)));
+}
+
+// The shape of the arrangement tells the reader's layout, which the writer must have too.
+Offer offer_arranged_spectra(const Request& request) {
+  const Value& spectra = request.root.operand(0).operand(0);
+  if (!spectra.is("spectrum") || !spectra.operand(0).is("tiles")) {
+    return offer_elementwise(request);
+  }
+  const FftPass pass = std::get<FftPass>(FftPass::match(spectra));
+  const Shape& shape = request.root.shape();
+  const auto points = static_cast<int>(evaluate({shape.end()[-4] * shape.end()[-3] * 2}, {})[0]);
+  for (int cut = 0;; ++cut) {
+    auto offer =
+        FftSchedule::choose(pass, {spectra, request.target, {{"points", points}, {"cut", cut}}});
+    if (auto* declined = std::get_if<Declined>(&offer)) {
+      return *declined;
+    }
+    auto& schedule = std::get<FftSchedule>(offer);
+    if (arranged(spectra, pass, schedule.layout) == request.root) {
+      return std::make_unique<Fft>(request, pass, std::move(schedule));
+    }
+  }
 }
 
 }  // namespace autogpu

@@ -5,8 +5,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
+#include "codegen/elements.hpp"
+#include "codegen/epilogue.hpp"
 #include "codegen/text/spelling.hpp"
+#include "compiler/ir/build.hpp"
+#include "compiler/ir/operator.hpp"
 
 namespace autogpu {
 namespace {
@@ -51,6 +56,8 @@ FftKernel::FftKernel(const FftPass& pass, const FftSchedule& schedule, const Tar
   fields_ = {{"Point", device_type(pass_.point_type())},
              {"forward", pass_.forward},
              {"inverse", pass_.inverse},
+             {"loads_spectra", pass_.loads_spectra()},
+             {"stores_spectra", pass_.stores_spectra()},
              {"resident_blocks", schedule_.resident_blocks},
              {"prefetch_distance",
               schedule_.prefetches ? schedule_.resident_blocks * target.multiprocessors : 0}};
@@ -72,23 +79,53 @@ void FftKernel::add(std::string name, Field::Content content) {
 }
 
 // Blocks that run together should share what they read: neighbouring lines of one tile or, where
-// there is a response, the same part of that.
+// there is a response, the same part of that; or a spectrum that a whole bank reads.
 void FftKernel::describe_blocks() {
+  const Shape grid = pass_.grid();
+  std::vector<int> order(grid.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](int axis) {
+    return !pass_.loads_spectra() || pass_.input.shape()[axis] == grid[axis];
+  });
   std::vector<Digit> digits;
-  for (const Size& count : pass_.grid()) {
-    digits.push_back({fmt::format("tile{}", digits.size()), count});
+  digits.reserve(order.size() + 1);
+  for (const int axis : order) {
+    digits.push_back({fmt::format("tile{}", axis), grid[axis]});
   }
   digits.insert(pass_.response ? digits.begin() : digits.end(), {"part", parts()});
-  add("digits", kernel_.split_block(digits, tile_));
-  tile_.erase(pass_.response ? tile_.begin() : tile_.end() - 1);
+  Shape values;
+  add("digits", kernel_.split_block(digits, values));
+  tile_ = grid;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    tile_[order[i]] = values[pass_.response ? i + 1 : i];
+  }
   add("block_bits", parts() == 1 ? "" : fmt::format("{:#b}", schedule_.layout.blocks));
 }
 
-// The offset of the block's batch item, and a TileAxis for each axis of the tile.
-void FftKernel::describe_array(const std::string& name, const Value& tiling, const Source& array) {
+// An index into the block's batch item: at[0], at[1] and so on along the tile's axes.
+Shape FftKernel::index_in(const Shape& array, const Value& tiling) const {
+  Shape index = broadcast_index(tile_, pass_.grid(), array);
+  int number = 0;
+  for (const int axis : tiling.integers("axes")) {
+    index[axis] = index_variable(fmt::format("at[{}]", number++));
+  }
+  return index;
+}
+
+// The pointer, advanced to the block's batch item.
+std::string FftKernel::item_of(const std::string& pointer, const Shape& array,
+                               const Value& tiling) {
+  Shape item = tile_;
+  for (const int axis : tiling.integers("axes")) {
+    item[axis] = 0;
+  }
+  return kernel_.advanced(pointer, item_offset(array, item, pass_.grid()));
+}
+
+// A TileAxis for each axis of the tile.
+void FftKernel::describe_axes(const std::string& name, const Value& tiling, const Source& array) {
   const std::vector<int> axes = tiling.integers("axes");
   const Shape strides = byte_strides(array.shape, array.element);
-  Shape item = tile_;
   std::vector<Fields> described;
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const int axis = axes[i];
@@ -106,9 +143,7 @@ void FftKernel::describe_array(const std::string& name, const Value& tiling, con
                          {"length", length},
                          {"limit", has_limit ? kernel_.wide(parameter("limit"), limit) : length},
                          {"stride", kernel_.narrow(parameter("stride"), strides[axis])}});
-    item[axis] = 0;
   }
-  add(name, kernel_.advanced(name, item_offset(array.shape, item, pass_.grid())));
   add(name + "_axes", described);
   add("contiguous", axes.back() + 1 == array.shape.size());
   add("tile_bits", fmt::to_string(fmt::join(pass_.tile.along, ", ")));
@@ -119,27 +154,78 @@ void FftKernel::describe_points(const std::string& name, const Value& points) {
 }
 
 void FftKernel::describe_input() {
+  const bool is_fused = pass_.source && !lowering_.find_buffer(pass_.source->stored);
   add("loads_tiles", pass_.source.has_value());
+  add("has_prologue", is_fused);
   if (pass_.source) {
-    kernel_.reads(pass_.source->stored, "samples");
+    const Value& tiles = pass_.tiles.value();
     const Fields source = pass_.source->fields(pass_.input.element());
     fields_.insert(fields_.end(), source.begin(), source.end());
-    describe_array("samples", pass_.tiles.value(), *pass_.source);
+    if (is_fused) {
+      describe_axes("samples", tiles, *pass_.source);
+      describe_prologue(tiles, *pass_.source);
+      return;
+    }
+    kernel_.reads(pass_.source->stored, "samples");
+    describe_axes("samples", tiles, *pass_.source);
+    const std::string samples = item_of("samples", pass_.source->shape, tiles);
+    add("samples", samples);
+    add("prefetched", std::vector{samples});
+  } else if (pass_.loads_spectra()) {
+    kernel_.reads(arranged(pass_.input, pass_, schedule_.layout), "input");
+    describe_points("input", pass_.input);
   } else {
     kernel_.unrestricted(lowering_.find_buffer(storage_of(pass_.input)).value(), "input", false);
     describe_points("input", pass_.input);
   }
 }
 
+void FftKernel::describe_prologue(const Value& tiles, const Source& source) {
+  kernel_.include("fused_tiles.cuh");
+  ElementWriter writer(kernel_, "");
+  const Value samples = ir::cast(ir::reshape(source.stored, source.shape), tiles.element());
+  add("sample", writer.element(samples, index_in(source.shape, tiles)));
+  add("prologue", writer.statements());
+  add("unrolls_prologue", is_worth_unrolling(writer.statements()));
+
+  // The arrays that lie in memory as the samples would. Each has a second parameter for this,
+  // since the compiler no longer moves loads from a pointer that a prefetch has seen.
+  std::vector<std::string> prefetched;
+  for (const Value& array : writer.loaded()) {
+    if (array.shape() == source.stored.shape() &&
+        bytes_of(array.element()) == bytes_of(source.element)) {
+      const std::string pointer = kernel_.reads(array, fmt::format("ahead{}", prefetched.size()));
+      prefetched.push_back(item_of(pointer, source.shape, tiles));
+    }
+  }
+  add("prefetched", prefetched);
+}
+
+void FftKernel::describe_epilogue(const Value& stitch) {
+  kernel_.include("fused_tiles.cuh");
+  const std::vector<std::string> statements =
+      store_statements(kernel_, "output", index_in(stitch.shape(), stitch));
+  add("epilogue", statements);
+  add("unrolls_epilogue", is_worth_unrolling(statements));
+  add("fixed_steps", product(stitch.sizes("step")).constant().has_value());
+  add("Number", device_type(stitch.element()));
+  describe_axes("results", stitch, source_without_padding(stitch));
+}
+
 void FftKernel::describe_output(int results) {
+  const bool is_fused = lowering_.stored() != lowering_.root();
   add("stores_tiles", pass_.stitch.has_value());
-  if (pass_.stitch) {
+  add("has_epilogue", is_fused);
+  if (pass_.stitch && is_fused) {
+    describe_epilogue(*pass_.stitch);
+  } else if (pass_.stitch) {
     kernel_.writes(results, "results");
     Source array = source_without_padding(*pass_.stitch);
     array.element = lowering_.buffer(results).element;
     add("Number", device_type(pass_.stitch->element()));
     add("Result", device_type(array.element));
-    describe_array("results", *pass_.stitch, array);
+    describe_axes("results", *pass_.stitch, array);
+    add("results", item_of("results", array.shape, *pass_.stitch));
   } else {
     kernel_.unrestricted(results, "output", true);
     describe_points("output", pass_.output);

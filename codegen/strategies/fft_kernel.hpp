@@ -22,10 +22,15 @@ class FftKernel {
 
  private:
   [[nodiscard]] int parts() const;
+  [[nodiscard]] Shape index_in(const Shape& array, const Value& tiling) const;
+  [[nodiscard]] std::string item_of(const std::string& pointer, const Shape& array,
+                                    const Value& tiling);
   void describe_blocks();
-  void describe_array(const std::string& name, const Value& tiling, const Source& array);
+  void describe_axes(const std::string& name, const Value& tiling, const Source& array);
   void describe_points(const std::string& name, const Value& points);
   void describe_input();
+  void describe_prologue(const Value& tiles, const Source& source);
+  void describe_epilogue(const Value& stitch);
   void describe_output(int results);
   void describe_response();
   void describe_stages();

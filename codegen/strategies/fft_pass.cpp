@@ -39,6 +39,10 @@ std::variant<FftPass, Declined> FftPass::match(const Value& root) {
     pass.forward = true;
     pass.response = pass.input.operand(1);
     pass.input = Value(pass.input.operand(0).operand(0));
+  } else if (pass.stitch && pass.low == 0 && pass.input.is("multiply") &&
+             pass.input.operand(0).is("broadcast")) {
+    pass.response = pass.input.operand(1);
+    pass.input = Value(pass.input.operand(0).operand(0));
   }
   const Value& tiles = pass.input.is("centre") ? pass.input.operand(0) : pass.input;
   if (pass.forward && tiles.is("tiles")) {
@@ -47,7 +51,7 @@ std::variant<FftPass, Declined> FftPass::match(const Value& root) {
   }
   const bool reads_points = pass.source || is_complex(pass.input.element());
   const bool writes_points = pass.stitch || is_complex(pass.output.element());
-  if (!reads_points || !writes_points || (pass.low == 0 && !pass.response)) {
+  if (!reads_points || !writes_points || (pass.low == 0 && !pass.response && !pass.source)) {
     return Declined{"a pass takes tiles or a spectrum, and the last one multiplies and returns"};
   }
   return pass;
@@ -123,21 +127,27 @@ std::vector<Knobs> FftSchedule::other_knobs(const FftPass& pass) {
           {{"twiddles", 64}},    {{"prefetch", 0}}, {{"more_blocks", 1}}, {{"points", 16}}};
 }
 
-Value arranged_response(const FftPass& pass, const PassLayout& layout) {
+Value arranged(const Value& spectra, const FftPass& pass, const PassLayout& layout) {
   // In the last stage the threads' bits lie together, above those of that stage's levels.
-  const Value& response = pass.response.value();
   const int neighbours = 1 << layout.gap_bits;
-  Shape shape(response.shape().begin(), response.shape().end() - pass.tile.rank());
+  Shape shape(spectra.shape().begin(), spectra.shape().end() - pass.tile.rank());
   shape.insert(shape.end(), {(1 << pass.tile.total()) / layout.threads() / neighbours,
                              layout.threads(), neighbours / 2, 2});
   std::vector<int> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[order.size() - 3], order[order.size() - 2]);
-  return ir::transpose(ir::reshape(response, shape), order);
+  return ir::transpose(ir::reshape(spectra, shape), order);
+}
+
+Value arranged_response(const FftPass& pass, const PassLayout& layout) {
+  return arranged(pass.response.value(), pass, layout);
 }
 
 std::vector<Use> uses_of(const FftPass& pass, const FftSchedule& schedule) {
   std::vector<Use> uses{{pass.source ? pass.source->stored : pass.input, Access::stored}};
+  if (pass.loads_spectra()) {
+    uses.front().value = arranged(pass.input, pass, schedule.layout);
+  }
   if (pass.response) {
     uses.push_back({arranged_response(pass, schedule.layout), Access::stored});
   }
@@ -157,6 +167,22 @@ Size condition_of(const FftPass& pass) {
   return fits;
 }
 
+namespace {
+
+// Where a tile does not take in the last axis, its samples lie apart, and up to a sector moves for
+// each. Of a pixel's few colours, neighbouring blocks share most.
+double stride_penalty(const FftPass& pass, const Bindings& sizes) {
+  if (!pass.source) return 1;
+  constexpr double sector = 32;
+  const Shape& shape = pass.source->shape;
+  const Shape after(shape.begin() + pass.tiles->integers("axes").back() + 1, shape.end());
+  const auto apart = static_cast<double>(product(after).evaluate(sizes));
+  const double in_a_sector = sector / bytes_of(pass.source->element);
+  return apart < in_a_sector ? (3 + apart) / 4 : in_a_sector;
+}
+
+}  // namespace
+
 Work work_of(const FftPass& pass, const FftSchedule& schedule, const Bindings& sizes) {
   const PassLayout& layout = schedule.layout;
   const double points =
@@ -165,9 +191,12 @@ Work work_of(const FftPass& pass, const FftSchedule& schedule, const Bindings& s
   const double slowness = pass.point_type() == ElementType::c128 ? 2 : 1;
   const double moves = (pass.source ? 5 : 2) + (pass.stitch ? 5 : 2) + (pass.response ? 5 : 0);
 
-  // Tiles overlap in the L2 cache, where a byte costs about an eighth as much.
+  // Tiles overlap, and shared spectra are read again, in the L2 cache, where a byte costs about an
+  // eighth as much.
   const double read = stored_bytes(pass.source ? pass.source->stored : pass.input, sizes);
-  const double overlap = std::max(0.0, stored_bytes(pass.input, sizes) - read) / 8;
+  const double overlap =
+      std::max(0.0, stored_bytes(pass.loads_spectra() ? pass.output : pass.input, sizes) - read) /
+      8;
   const double response = pass.response ? stored_bytes(*pass.response, sizes) : 0;
   double written = stored_bytes(pass.stitch.value_or(pass.output), sizes);
   if (pass.stitch) {
@@ -175,7 +204,7 @@ Work work_of(const FftPass& pass, const FftSchedule& schedule, const Bindings& s
     const std::int64_t row = pass.stitch->sizes("step").back().evaluate(sizes);
     written *= 1 + (row % 8 == 0 ? 1.0 : 8.0) / static_cast<double>(row);
   }
-  return {read + overlap + response + written,
+  return {stride_penalty(pass, sizes) * (read + written) + overlap + response,
           points * (slowness * transforms * layout.instructions() + moves),
           points / (layout.threads() << layout.held_bits), schedule.resident_blocks};
 }

@@ -12,6 +12,7 @@ namespace autogpu {
 
 // stitch(unspectrum(spectrum(tiles(x)) * response)) if a block holds the whole tile. Of a larger
 // transform, a pass is the same levels forward, or back, or both with the product between.
+// Where a bank shares the spectra, one pass stores them and another multiplies and returns.
 struct FftPass {
   Value input;                   // what is transformed
   Value output;                  // and the result of that
@@ -29,6 +30,9 @@ struct FftPass {
   static std::variant<FftPass, Declined> match(const Value& root);
 
   [[nodiscard]] ElementType point_type() const { return complex_type(output.element()); }
+  // Whole spectra lie in memory as `arranged` says.
+  [[nodiscard]] bool stores_spectra() const { return low == 0 && !inverse; }
+  [[nodiscard]] bool loads_spectra() const { return response && !forward; }
   // The axes that count tiles and batch items.
   [[nodiscard]] Shape grid() const;
 };
@@ -47,7 +51,8 @@ struct FftSchedule {
   static std::vector<Knobs> other_knobs(const FftPass& pass);
 };
 
-// The response in the order in which the threads of the last stage read it.
+// Spectra, or the response, in the order in which the threads of the last stage hold them.
+Value arranged(const Value& spectra, const FftPass& pass, const PassLayout& layout);
 Value arranged_response(const FftPass& pass, const PassLayout& layout);
 
 std::vector<Use> uses_of(const FftPass& pass, const FftSchedule& schedule);

@@ -1,11 +1,14 @@
 // Correlation coefficients from their definition: all of them, or those that a guess leaves NaN.
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/strategies/window.hpp"
+#include "compiler/ir/window.hpp"
 
 namespace autogpu {
 namespace {
 
 constexpr int threads = 256;
+constexpr int fewest_shared_terms = 1024;
+constexpr int most_shared_terms = 1 << 30;
 
 class LccLoop final : public Group {
  public:
@@ -27,7 +30,8 @@ class LccLoop final : public Group {
         has_guess() ? product((guess.is("pad") ? guess.operand(0) : guess).shape()) : 0;
     const double taps = window_taps(root_, root_.operand(has_guess() ? 2 : 1), sizes);
     const double terms = taps * (outputs - static_cast<double>(guessed.evaluate(sizes)));
-    return {2 * stored_bytes(root_, sizes), 150 * (outputs + terms), 1 + outputs / threads, 4};
+    return {2 * stored_bytes(root_, sizes), 150 * (outputs + terms),
+            1 + outputs * lanes() / threads, 4};
   }
 
   void lower(Lowering& lowering) const override {
@@ -40,11 +44,23 @@ class LccLoop final : public Group {
     kernel.writes(lowering.result(), "result");
     fields.push_back({"count", kernel.wide("count", count)});
     fields.push_back({"statements", writer.statements()});
-    kernel.launch("lcc_loop", fields, {ceil_div(count, threads), threads});
+    fields.push_back({"terms", terms()});
+    kernel.launch(lanes() == 1 ? "lcc_loop" : "lcc_warps", fields,
+                  {ceil_div(count, threads / lanes()), threads});
   }
 
  private:
   [[nodiscard]] bool has_guess() const { return root_.is("mend_lcc"); }
+
+  // Of a window that is compiled in and has no guess; else 0.
+  [[nodiscard]] std::int64_t terms() const {
+    return has_guess() ? 0 : product(window_of(root_)).constant().value_or(0);
+  }
+
+  // That share an output.
+  [[nodiscard]] int lanes() const {
+    return fewest_shared_terms <= terms() && terms() <= most_shared_terms ? 32 : 1;
+  }
 
   Value root_;
 };

@@ -1,5 +1,7 @@
-// A whole spectrum in global memory, one launch for each level. It is slow but has no limits, and
-// so serves for a kernel's spectrum, which is computed once and in float64.
+// A whole spectrum in global memory, with a launch for each level but the last ones. It has no
+// limits, and so serves for a kernel's spectrum, which is computed in float64.
+#include <algorithm>
+
 #include "codegen/elements.hpp"
 #include "codegen/strategies/fft_layout.hpp"
 #include "codegen/strategies/strategies.hpp"
@@ -9,6 +11,7 @@ namespace autogpu {
 namespace {
 
 constexpr int threads = 256;
+constexpr int block_levels = 11;  // the last ones, which a block does in shared memory
 
 class Radix2 final : public Group {
  public:
@@ -19,28 +22,37 @@ class Radix2 final : public Group {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const int launches = tile_.total() + 1;
+    const int launches = std::max(tile_.total() - block_levels, 0) + 2;
     const auto points = static_cast<double>(product(root_.shape()).evaluate(sizes));
-    return {2 * launches * stored_bytes(root_, sizes), 100 * launches * points,
+    return {2 * launches * stored_bytes(root_, sizes), 100 * (tile_.total() + 1) * points,
             1 + points / threads, 4, launches};
   }
 
   void lower(Lowering& lowering) const override {
     gather_points(lowering);
-    const Size pairs = floor_div(product(root_.shape()), 2);
-    for (int bit = tile_.total() - 1; bit >= 0; --bit) {
-      KernelBuilder kernel(lowering);
-      kernel.writes(lowering.result(), "points");
-      kernel.varying("bit", bit);
-      kernel.varying("axis_low", tile_.low(tile_.axis_of(bit)));
-      kernel.launch(
-          "radix2",
-          {{"Point", device_type(root_.element())}, {"pairs", kernel.wide("pairs", pairs)}},
-          {ceil_div(pairs, threads), threads});
-    }
+    int bit = tile_.total() - 1;
+    for (; bit >= block_levels; --bit) launch_levels(lowering, "radix2", bit, 2 * threads);
+    launch_levels(lowering, "radix2_block", bit, 1 << block_levels);
   }
 
  private:
+  void launch_levels(Lowering& lowering, const std::string& kind, int bit, int held) const {
+    std::int64_t axes = 0;
+    for (int level = 0; level < tile_.total(); ++level)
+      axes |= 1 << tile_.low(tile_.axis_of(level));
+    const Size count = product(root_.shape());
+    KernelBuilder kernel(lowering);
+    kernel.include("radix2.cuh");
+    kernel.writes(lowering.result(), "points");
+    kernel.varying("bit", bit);
+    kernel.varying("axes", axes);
+    kernel.launch(kind,
+                  {{"Point", device_type(root_.element())},
+                   {"held", held},
+                   {"count", kernel.wide("count", count)}},
+                  {ceil_div(count, held), threads});
+  }
+
   [[nodiscard]] bool is_twisted() const { return !is_complex(root_.operand(0).element()); }
 
   void gather_points(Lowering& lowering) const {

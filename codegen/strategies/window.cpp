@@ -5,18 +5,37 @@
 
 #include "codegen/text/spelling.hpp"
 #include "compiler/ir/operator.hpp"
+#include "compiler/operators/rates.hpp"
 
 namespace autogpu {
+namespace {
+
+// Any other product is a polyphase one whose rates are 1.
+std::vector<RateAxis> axes_of(const Value& product, const Value& taps) {
+  if (is_polyphase(product)) {
+    return rate_axes(product);
+  }
+  std::vector<RateAxis> rates;
+  for (const int axis : product.integers("axes")) {
+    rates.push_back({.axis = axis, .taps = taps.shape()[axis]});
+  }
+  return rates;
+}
+
+}  // namespace
 
 Window::Window(const Value& product, const Value& taps, const Shape& output, KernelBuilder& kernel,
                ElementWriter& outer)
     : kernel_(kernel), shape_(product.shape()), output_(output) {
-  for (const int axis : product.integers("axes")) {
-    const Size& extent = taps.shape()[axis];
-    const std::string name = fmt::format("j{}", axis);
-    shifts_.emplace_back(axis, extent == 1 ? 0 : index_variable(name));
-    if (extent != 1) {
-      loops_.push_back({{"variable", name}, {"count", kernel.text(extent)}});
+  for (const RateAxis& rate : axes_of(product, taps)) {
+    const std::string name = fmt::format("j{}", rate.axis);
+    const Size first_tap = rate.first_tap(output[rate.axis]);
+    const Size terms = ceil_div(rate.taps - first_tap, rate.up);
+    const Size term = terms == 1 ? 0 : index_variable(name);
+    slides_.push_back(
+        {rate.axis, rate.first_sample(output[rate.axis]) + term, first_tap + term * rate.up});
+    if (terms != 1) {
+      loops_.push_back({{"variable", name}, {"count", kernel.text(terms)}});
     }
   }
   for (const Size& coordinate : output) {
@@ -30,8 +49,8 @@ Fields Window::loops(const std::vector<Value>& samples, const std::vector<Value>
   const auto read = [&](const std::vector<Value>& arrays, bool slide) {
     for (const Value& array : arrays) {
       Shape index = broadcast_index(output_, shape_, array.shape());
-      for (const auto& [axis, shift] : shifts_) {
-        index[axis] = slide ? output_[axis] + shift : shift;
+      for (const auto& [axis, sample, tap] : slides_) {
+        index[axis] = slide ? sample : tap;
       }
       elements.push_back(body.element(array, index));
     }
@@ -45,8 +64,8 @@ Fields Window::loops(const std::vector<Value>& samples, const std::vector<Value>
 
 double window_taps(const Value& product, const Value& taps, const Bindings& sizes) {
   double count = 1;
-  for (const int axis : product.integers("axes")) {
-    count *= static_cast<double>(taps.shape()[axis].evaluate(sizes));
+  for (const RateAxis& rate : axes_of(product, taps)) {
+    count *= static_cast<double>(rate.most_terms().evaluate(sizes));
   }
   return count;
 }

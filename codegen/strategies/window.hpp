@@ -19,10 +19,17 @@ class Window {
                              const std::vector<Value>& taps) const;
 
  private:
+  // Where a term's factors lie along one of the sliding axes.
+  struct Slide {
+    int axis = 0;
+    Size sample;
+    Size tap;
+  };
+
   KernelBuilder& kernel_;
   Shape shape_;
   Shape output_;
-  std::vector<std::pair<int, Size>> shifts_;  // along each sliding axis
+  std::vector<Slide> slides_;
   std::vector<Fields> loops_;
 };
 

@@ -1,5 +1,6 @@
 #include "codegen/strategies/window_loop.hpp"
 
+#include "codegen/epilogue.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/strategies/window.hpp"
 #include "codegen/text/spelling.hpp"
@@ -53,19 +54,20 @@ Offer offer_window_loop(const Request& request) {
 }
 
 std::vector<Use> uses_of_mend(const Value& mend) {
-  std::vector<Use> uses;
-  for (int i = 1; i < mend.operands().size(); ++i) {
+  // With a floor, the windows of all outputs are searched.
+  const bool has_floor = mend.operands().size() > 3;
+  std::vector<Use> uses{{mend.operand(1), has_floor ? Access::repeated : Access::seldom}};
+  for (int i = 2; i < mend.operands().size(); ++i) {
     uses.push_back({mend.operand(i), Access::repeated});
   }
   return uses;
 }
 
-void lower_mend(const Value& mend, int results, int spoiled, const Target& target,
-                Lowering& lowering) {
+void lower_mend(const Value& mend, int spoiled, const Target& target, Lowering& lowering) {
   KernelBuilder kernel(lowering);
   kernel.include("sums.cuh");
   kernel.reads(spoiled, "spoiled");
-  kernel.writes(results, "result");
+  kernel.writes(lowering.result(), "result");
 
   Shape step(mend.rank(), 1);
   Shape grid = mend.shape();
@@ -78,13 +80,10 @@ void lower_mend(const Value& mend, int results, int spoiled, const Target& targe
   ElementWriter writer(kernel, "");
   const Shape tile = writer.unflatten(index_variable("tile"), grid);
   const Shape within = writer.unflatten(index_variable("within"), step);
-  const Shape strides = strides_of(mend.shape());
   Shape output;
   Size inside = 1;
-  Size position = 0;
   for (int axis = 0; axis < mend.rank(); ++axis) {
     output.push_back(tile[axis] * step[axis] + within[axis]);
-    position = position + output[axis] * strides[axis];
     inside = step[axis] == 1 ? inside : both(inside, less(output[axis], mend.shape()[axis]));
   }
 
@@ -104,7 +103,6 @@ void lower_mend(const Value& mend, int results, int spoiled, const Target& targe
                               ceil_div(std::int64_t{4} * target.multiprocessors, groups));
   const Fields sum = window.loops({x}, {mend.operand(2)});
   const std::string inside_text = writer.text(inside);
-  const std::string position_text = writer.text(position);
   kernel.launch("mend",
                 {{"Number", device_type(mend.element())},
                  {"tiles", kernel.wide("tiles", product(grid))},
@@ -112,7 +110,7 @@ void lower_mend(const Value& mend, int results, int spoiled, const Target& targe
                  {"sharers", kernel.narrow("sharers", sharers)},
                  {"statements", writer.statements()},
                  {"inside", inside_text},
-                 {"position", position_text},
+                 {"stores", store_statements(kernel, "window_sum()", output)},
                  {"floor", floor},
                  {"searches", searches},
                  {"sums", std::vector<Fields>{sum}}},

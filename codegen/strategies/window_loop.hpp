@@ -6,12 +6,11 @@
 
 namespace autogpu {
 
-// What lower_mend reads, besides the buffers that it is given.
+// What lower_mend reads, besides the buffer that it is given.
 std::vector<Use> uses_of_mend(const Value& mend);
 
-// Redoes in place the outputs in `results` that cannot be trusted. `spoiled` holds a bool for each
-// tile: whether it met a number that is not finite.
-void lower_mend(const Value& mend, int results, int spoiled, const Target& target,
-                Lowering& lowering);
+// Redoes in place those of the group's results that cannot be trusted. `spoiled` holds a bool for
+// each tile: whether it met a number that is not finite.
+void lower_mend(const Value& mend, int spoiled, const Target& target, Lowering& lowering);
 
 }  // namespace autogpu

@@ -7,11 +7,17 @@
 #include <set>
 #include <utility>
 
+#include "compiler/evaluate/items.hpp"
 #include "compiler/evaluate/whole.hpp"
 #include "compiler/ir/evaluation.hpp"
+#include "compiler/ir/function.hpp"
 #include "compiler/ir/mesh.hpp"
-#include "compiler/ir/traverse.hpp"
 #include "compiler/ir/walk.hpp"
+#include "compiler/ir/window.hpp"
+#include "compiler/operators/indexing.hpp"
+#include "compiler/operators/matmul.hpp"
+#include "compiler/operators/pairs.hpp"
+#include "compiler/operators/rates.hpp"
 #include "compiler/support/parallel.hpp"
 
 namespace autogpu {
@@ -55,6 +61,13 @@ std::optional<int> axis_to_cut(const Box& box, const Mesh& mesh) {
   return std::ranges::max_element(varies) - varies.begin();
 }
 
+// The axis along which an operator gives only whole lines, if there is one.
+std::optional<int> axis_of_whole_lines(const Value& value) {
+  if (value.is("dft") || value.op().name().starts_with("top_")) return value.integer("axes");
+  const std::optional<Pairs> pairs = pairs_of(value);
+  return pairs && pairs->pairing == Pairing::best ? std::optional(value.rank() - 1) : std::nullopt;
+}
+
 // Serves one sample, and remembers its boxes, since values are shared.
 class Sampler {
  public:
@@ -73,7 +86,20 @@ class Sampler {
 
  private:
   Tensor part(const Value& value, const Box& box) {
-    if (graph_.whole.contains(value)) return crop(graph_.whole.at(value), box);
+    if (const auto whole = graph_.whole.find(value); whole != graph_.whole.end()) {
+      return box.shape == whole->second.shape() ? whole->second : crop(whole->second, box);
+    }
+    if (const std::optional<int> along = axis_of_whole_lines(value)) {
+      const int axis = *along;
+      Box lines = box;
+      lines.origin[axis] = 0;
+      lines.shape[axis] = graph_.shapes.at(value)[axis];
+      if (lines != box) {
+        Box within{Extents(value.rank()), box.shape};
+        within.origin[axis] = box.origin[axis];
+        return crop(part(value, lines), within);
+      }
+    }
     const std::pair key(value, box);
     if (!parts_.contains(key)) {
       const bool is_view = value.op().kind() == OperatorKind::view;
@@ -83,14 +109,66 @@ class Sampler {
   }
 
   Tensor computed_part(const Value& value, const Box& box) {
+    if (is_polyphase(value)) return polyphase_part(value, box);
+    if (value.is("sample")) return sample_part(value, box);
     std::vector<Tensor> operands;
     operands.reserve(value.operands().size());
     for (int i = 0; i < value.operands().size(); ++i) {
       operands.push_back(part(value.operand(i), footprint(value, i, box)));
     }
-    return value.op().compute({value, graph_.arguments.sizes, graph_.arguments.arrays,
+    const Value local = value.attributes().contains("before") ? median_in(value, box) : value;
+    return value.op().compute({local, graph_.arguments.sizes, graph_.arguments.arrays,
                                std::move(operands), box.shape,
                                held_type(value, Precision::reference)});
+  }
+
+  Tensor polyphase_part(const Value& value, const Box& box) {
+    const ProductPart own = part_of_polyphase(value, box, graph_.arguments.sizes);
+    Box samples = footprint(value, 0, box);
+    for (const int axis : value.integers("axes")) {
+      samples.origin[axis] = own.samples.origin[axis];
+      samples.shape[axis] = own.samples.shape[axis];
+    }
+    return value.op().compute(
+        {own.product,
+         graph_.arguments.sizes,
+         graph_.arguments.arrays,
+         {part(value.operand(0), samples), part(value.operand(1), footprint(value, 1, box))},
+         box.shape,
+         held_type(value, Precision::reference)});
+  }
+
+  // The coordinates come first, and say which box of x is needed.
+  Tensor sample_part(const Value& value, const Box& box) {
+    Evaluation own{value,
+                   graph_.arguments.sizes,
+                   graph_.arguments.arrays,
+                   {Tensor()},
+                   box.shape,
+                   held_type(value, Precision::reference)};
+    for (int i = 1; i < value.operands().size(); ++i) {
+      own.operands.push_back(part(value.operand(i), footprint(value, i, box)));
+    }
+    const Box reach = reach_of_sample(own, footprint(value, 0, box));
+    own.operands[0] = part(value.operand(0), reach);
+    return sample_from(own, reach.origin);
+  }
+
+  // A median that leaves out only those of its uncounted samples that lie under the box.
+  [[nodiscard]] Value median_in(const Value& median, const Box& box) const {
+    const std::vector<int> axes = median.integers("axes");
+    Shape before = median.sizes("before");
+    Shape after = median.sizes("after");
+    for (int i = 0; i < axes.size(); ++i) {
+      const std::int64_t first = box.origin[axes[i]];
+      const std::int64_t rest = graph_.shapes.at(median)[axes[i]] - first - box.shape[axes[i]];
+      before[i] = greater(before[i].evaluate(graph_.arguments.sizes) - first, 0);
+      after[i] = greater(after[i].evaluate(graph_.arguments.sizes) - rest, 0);
+    }
+    Attributes attributes = median.attributes();
+    attributes["before"] = before;
+    attributes["after"] = after;
+    return Value::make(median.op(), median.operands(), attributes);
   }
 
   // The box of an operand on which a box of a pointwise operator, reduction or product depends.
@@ -104,11 +182,22 @@ class Sampler {
       needed.origin[axis] = 0;
       needed.shape[axis] = 1;
     }
-    if (value.op().kind() == OperatorKind::pointwise) return needed;
+    if (value.op().kind() == OperatorKind::pointwise || value.is("sample")) return needed;
+    if (pairs_of(value)) {
+      return operand < 2 ? footprint_of_pairs(value, operand, shape, box, needed) : needed;
+    }
+    if (is_matmul(value)) {  // whole rows of the first factor, whole columns of the second
+      const auto inner = rank - 1 - operand;
+      needed.origin[inner] = 0;
+      needed.shape[inner] = shape[inner];
+      return needed;
+    }
     const bool is_data = operand == 0 || operand == 3;  // the latter is the selection of an lcc
-    for (const int axis : value.integers("axes")) {
+    const std::vector<int> axes = value.integers("axes");
+    for (int i = 0; i < axes.size(); ++i) {
+      const int axis = axes[i];
       if (value.op().kind() == OperatorKind::sliding && is_data) {
-        needed.shape[axis] += graph_.shapes.at(value.operand(1))[axis] - 1;
+        needed.shape[axis] += window_of(value)[i].evaluate(graph_.arguments.sizes) - 1;
       } else {
         needed.origin[axis] = 0;
         needed.shape[axis] = shape[axis];
@@ -158,6 +247,8 @@ class Sampler {
 
 bool has_footprint(const Value& value) {
   const OperatorKind kind = value.op().kind();
+  if (is_matmul(value) || pairs_of(value) || axis_of_whole_lines(value)) return true;
+  if (value.is("sample")) return true;
   return kind != OperatorKind::leaf && kind != OperatorKind::transform && !value.is("mend") &&
          !value.is("mend_lcc") && !value.is("coefficients");
 }
@@ -175,7 +266,7 @@ void materialise(Graph& graph, const std::vector<Value>& order,
       reached.insert(value.operands().begin(), value.operands().end());
     }
   });
-  const auto tensors = evaluate_whole(values, graph.arguments, Precision::reference);
+  const auto tensors = evaluate_whole(values, graph.arguments, Precision::reference, graph.whole);
   for (int i = 0; i < values.size(); ++i) graph.whole.emplace(values[i], tensors[i]);
 }
 
@@ -183,7 +274,7 @@ void materialise(Graph& graph, const std::vector<Value>& order,
 // sample shows to be cheaper so.
 Graph prepare(const Value& root, const Arguments& arguments,
               const std::vector<std::int64_t>& indices) {
-  const std::vector<Value> order = topological_order({root});
+  const std::vector<Value> order = outer_order({root});
   Graph graph{arguments, {}, {}, {}};
   for (const Value& value : order) {
     graph.shapes.emplace(value, evaluate(value.shape(), arguments.sizes));
@@ -218,6 +309,7 @@ Tensor evaluate_at(const Value& root, const Arguments& arguments,
   }
   Tensor result(held_type(root, Precision::reference), {std::ssize(indices)});
   if (indices.empty()) return result;
+  if (auto items = evaluate_items_at(root, arguments, indices)) return *std::move(items);
   const Graph graph = prepare(root, arguments, indices);
   parallel_for(result.count(), 1, [&](std::int64_t i, std::int64_t) {
     paste(Sampler(graph).element(root, indices[i]).reshaped({1}), result, {i});

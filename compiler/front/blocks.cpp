@@ -1,7 +1,6 @@
 #include "compiler/front/blocks.hpp"
 
 #include <map>
-#include <set>
 #include <utility>
 
 #include "compiler/front/promotion.hpp"
@@ -14,8 +13,10 @@ namespace {
 const std::map<std::string, Block, std::less<>>& all_blocks() {
   static const auto blocks = [] {
     std::map<std::string, Block, std::less<>> by_name;
-    for (const auto& group : {pointwise_blocks(), shape_blocks(), reduction_blocks(),
-                              sliding_blocks(), compile_time_blocks()}) {
+    for (const auto& group :
+         {pointwise_blocks(), shape_blocks(), indexing_blocks(), loop_blocks(), reduction_blocks(),
+          selection_blocks(), sliding_blocks(), window_blocks(), rate_blocks(), recursion_blocks(),
+          scan_blocks(), solve_blocks(), fourier_blocks(), compile_time_blocks()}) {
       for (const Block& block : group) by_name.emplace(block.signature.name, block);
     }
     return by_name;
@@ -41,6 +42,8 @@ Object call_ir_operator(Builder& builder, const std::string& name,
       operands.push_back(builder.to_value(argument.object, argument.span));
     } else if (const auto* word = argument.object.as<Word>()) {
       attributes[argument.keyword] = word->text;
+    } else if (const auto* builtin = argument.object.as<Builtin>()) {
+      attributes[argument.keyword] = builtin->name;
     } else {
       attributes[argument.keyword] = builder.to_sizes(argument.object, argument.span);
     }
@@ -62,16 +65,6 @@ std::vector<std::string> block_names() {
     if (block.audience == Audience::programs) names.push_back(name);
   }
   return names;
-}
-
-bool is_unavailable(std::string_view name) {
-  static const std::set<std::string_view> names{
-      "window_sum", "window_mean", "window_min",  "window_max", "window_median", "frames",
-      "upsample",   "downsample",  "upfirdn",     "sosfilt",    "fft",           "ifft",
-      "rfft",       "irfft",       "reduce",      "topk",       "cumsum",        "scan",
-      "gather",     "sample",      "scatter_add", "compact",    "solve",         "iterate",
-      "hann",       "stft"};
-  return names.contains(name);
 }
 
 Object call_builtin(Builder& builder, const std::string& name, std::vector<Argument> arguments,

@@ -21,15 +21,22 @@ struct Block {
 
 std::vector<Block> pointwise_blocks();
 std::vector<Block> shape_blocks();
+std::vector<Block> indexing_blocks();
+std::vector<Block> loop_blocks();
 std::vector<Block> reduction_blocks();
+std::vector<Block> selection_blocks();
 std::vector<Block> sliding_blocks();
+std::vector<Block> rate_blocks();
+std::vector<Block> recursion_blocks();
+std::vector<Block> solve_blocks();
+std::vector<Block> scan_blocks();
+std::vector<Block> window_blocks();
+std::vector<Block> fourier_blocks();
 std::vector<Block> compile_time_blocks();
 
 // Whether the name is a block's or, in a rule, an IR operator's.
 bool is_builtin(std::string_view name, Audience audience);
 std::vector<std::string> block_names();  // those for programs
-// Blocks of the language that this version lacks.
-bool is_unavailable(std::string_view name);
 
 // The name may also be an element type, which converts. In a rule, lcc is the operator.
 Object call_builtin(Builder& builder, const std::string& name, std::vector<Argument> arguments,

@@ -13,6 +13,8 @@
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/ir/window.hpp"
+#include "compiler/operators/matmul.hpp"
 
 namespace autogpu::front {
 namespace {
@@ -49,11 +51,12 @@ Integers integers_of(const Tensor& tensor, bool weak) {
   return integers;
 }
 
-// The elements to compute for the node; a sliding product counts a sixteenth for each tap.
+// The elements to compute for the node; a product counts a sixteenth for each term.
 double cost_of(const Value& node) {
   const double elements = fixed_count(node.shape()).value();
+  if (is_matmul(node)) return elements * (1 + fixed_count({inner_length(node)}).value() / 16);
   if (node.op().kind() != OperatorKind::sliding) return elements;
-  return elements * (1 + fixed_count(node.operand(1).shape()).value() / 16);
+  return elements * (1 + fixed_count(window_of(node)).value() / 16);
 }
 
 // The number of elements, leaving out empty axes: loops over the others still take their time.

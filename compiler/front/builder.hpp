@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/front/object.hpp"
@@ -14,7 +16,11 @@ namespace autogpu::front {
 
 class Builder {
  public:
-  explicit Builder(int most_axes) : most_axes_(most_axes) {}
+  // Calls a def or a block, with arguments by position.
+  using Apply = std::function<Object(const Object& callee, const std::vector<Object>& arguments,
+                                     const Span& span)>;
+
+  Builder(int most_axes, Apply caller) : apply(std::move(caller)), most_axes_(most_axes) {}
 
   // Each of these throws a program Error at `span` if the object is of another kind.
 
@@ -50,8 +56,14 @@ class Builder {
   // Throws unless an array may have that many axes.
   void check_rank(std::size_t rank, const Span& span) const;
 
+  // The number of a function of the IR that is about to be traced.
+  int new_function() { return ++functions_; }
+
+  const Apply apply;
+
  private:
   int most_axes_;
+  int functions_ = 0;
   std::vector<Requirement> requirements_;
   std::set<Size> assumed_;
   std::int64_t steps_ = 0;

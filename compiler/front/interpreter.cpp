@@ -75,6 +75,11 @@ Signature signature_of(const Statement& def) {
 
 }  // namespace
 
+Interpreter::Interpreter(Dialect dialect)
+    : dialect_(dialect),
+      builder_(dialect == Dialect::rules ? limit::rank_in_rules : limit::rank,
+               std::bind_front(&Interpreter::apply, this)) {}
+
 const Span& Interpreter::place(const Expression& expression, const Scope& scope) {
   return scope.call_site_.file ? scope.call_site_ : expression.span;
 }
@@ -279,6 +284,18 @@ Object Interpreter::call(const Expression& expression, Scope& scope) {
   }
   if (builtin != nullptr) {
     return call_builtin(builder_, *builtin, std::move(arguments), span, audience_in(scope));
+  }
+  return expand(*callee.as<Closure>(), std::move(arguments), span);
+}
+
+// For a block that was handed a function.
+Object Interpreter::apply(const Object& callee, const std::vector<Object>& objects,
+                          const Span& span) {
+  std::vector<Argument> arguments;
+  arguments.reserve(objects.size());
+  for (const Object& object : objects) arguments.push_back({object, span});
+  if (const std::string* builtin = builtin_name(callee, span)) {
+    return call_builtin(builder_, *builtin, std::move(arguments), span, Audience::library);
   }
   return expand(*callee.as<Closure>(), std::move(arguments), span);
 }

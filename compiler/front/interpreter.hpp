@@ -49,9 +49,10 @@ class Scope {
 // outlive it. Mistakes are thrown as program Errors.
 class Interpreter {
  public:
-  explicit Interpreter(Dialect dialect)
-      : dialect_(dialect),
-        builder_(dialect == Dialect::rules ? limit::rank_in_rules : limit::rank) {}
+  explicit Interpreter(Dialect dialect);
+  Interpreter(const Interpreter&) = delete;
+  Interpreter& operator=(const Interpreter&) = delete;
+  ~Interpreter() = default;
 
   // An empty scope that sees the module's defs, its imports and the library.
   Scope& new_scope(const Module& module);
@@ -92,6 +93,7 @@ class Interpreter {
   Object indexed(const Expression& expression, Scope& scope);
   Index index(const Expression& item, Scope& scope);
   Object call(const Expression& expression, Scope& scope);
+  Object apply(const Object& callee, const std::vector<Object>& objects, const Span& span);
   Argument keyword_argument(const Expression& keyword, const Object& callee, Scope& scope);
   Scope& enter(const Closure& closure, std::vector<Argument> arguments, const Span& span);
   Object expand(const Closure& closure, std::vector<Argument> arguments, const Span& span);

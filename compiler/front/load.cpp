@@ -9,6 +9,7 @@
 
 #include "compiler/front/interpreter.hpp"
 #include "compiler/front/lists.hpp"
+#include "compiler/front/pair_tables.hpp"
 #include "compiler/front/parse.hpp"
 #include "compiler/front/promotion.hpp"
 #include "compiler/front/text.hpp"
@@ -193,6 +194,8 @@ Program parse_program(std::string_view text, const std::filesystem::path& path,
     front::fail(module->end, "the program has no output",
                 "add one, as in 'output out = conv(image, kernel)'");
   }
+  const std::vector<Value> values = front::name_pair_tables(program.output_values());
+  for (std::size_t i = 0; i < values.size(); ++i) program.outputs[i].value = values[i];
   program.name = path.stem().string();
   return program;
 }

@@ -187,4 +187,12 @@ const Module& standard_library() {
   return library;
 }
 
+std::vector<std::string> library_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, def] : standard_library().definitions) {
+    if (!name.starts_with('_')) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace autogpu::front

@@ -39,5 +39,7 @@ std::vector<std::shared_ptr<const Module>> parse_rule_files(const std::vector<So
 
 // The blocks that are written in the language.
 const Module& standard_library();
+// Those that programs see. A name that starts with `_` is the library's own.
+std::vector<std::string> library_names();
 
 }  // namespace autogpu::front

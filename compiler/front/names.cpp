@@ -19,6 +19,16 @@ std::string known_mistake(const std::string& name) {
       {"clip", "clamp"},
       {"concatenate", "concat"},
       {"gaussian_filter", "gaussian_blur"},
+      {"grey_dilation", "dilate"},
+      {"grey_erosion", "erode"},
+      {"grey_opening", "opening"},
+      {"grey_closing", "closing"},
+      {"uniform_filter", "window_mean"},
+      {"minimum_filter", "window_min"},
+      {"maximum_filter", "window_max"},
+      {"median_filter", "window_median"},
+      {"hanning", "hann"},
+      {"laplacian", "laplace"},
       {"float", "f32"},
       {"float32", "f32"},
       {"float64", "f64"},
@@ -105,6 +115,7 @@ std::optional<Object> Interpreter::find(const Name& name, Scope& scope) {
   if (auto object = find_in_file(name, *outermost)) return object;
   if (auto constant = constant_named(name.text, name.span)) return constant;
   if (is_builtin(name.text, audience_in(scope))) return Builtin{name.text};
+  if (name.text.starts_with('_')) return std::nullopt;  // the library finds its own in its file
   const Module& library = standard_library();
   const auto def = library.definitions.find(name.text);
   if (def == library.definitions.end()) return std::nullopt;
@@ -134,16 +145,11 @@ void Interpreter::reject_unknown(const Name& name, const Scope& scope) const {
          fmt::format("it is defined on line {}, and statements run in order",
                      later->second->span.line));
   }
-  if (is_unavailable(name.text)) {
-    fail(name.span, fmt::format("'{}' is not yet available", name.text),
-         "docs/language.md lists the blocks of this version");
-  }
   for (const auto& def : definitions) known.push_back(def.first);
   for (const auto& imported : scope.module_->imports) {
     for (const auto& def : imported->definitions) known.push_back(def.first);
   }
-  for (const auto& def : standard_library().definitions) known.push_back(def.first);
-  for (const auto& names : {block_names(), constant_names()})
+  for (const auto& names : {library_names(), block_names(), constant_names()})
     known.insert(known.end(), names.begin(), names.end());
   const std::string hint = known_mistake(name.text);
   fail(name.span, fmt::format("unknown name '{}'", name.text),

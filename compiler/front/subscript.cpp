@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/front/lists.hpp"
+#include "compiler/front/stacks.hpp"
 #include "compiler/front/text.hpp"
 #include "compiler/ir/build.hpp"
 
@@ -144,19 +145,31 @@ Size selects_any(const Selection& selection, int axis, const Size& extent) {
   return less(0, selection.count[axis]);
 }
 
-Object slice_array(Builder& builder, const Array& array, const Selection& selection,
-                   const Span& span) {
+// Drops from both the axes along which one part of a stack is selected.
+void select_parts(Value& value, Selection& selection) {
+  for (int axis = value.rank() - 1; axis >= 0; --axis) {
+    const std::optional<std::int64_t> position = selection.start[axis].constant();
+    if (!position || selection.count[axis] != 1) continue;
+    if (const std::optional<Value> part = stacked_part(value, axis, *position)) {
+      value = *part;
+      for (Shape* list : {&selection.start, &selection.step, &selection.count}) {
+        list->erase(list->begin() + axis);
+      }
+    }
+  }
+}
+
+Object slice_array(Builder& builder, const Array& array, Selection selection, const Span& span) {
   Value value = array.value;
-  bool is_whole = true;
   for (int axis = 0; axis < value.rank(); ++axis) {
     builder.require({selects_any(selection, axis, value.shape()[axis]),
                      fmt::format("the slice of axis {}, of extent {}, is empty", axis,
                                  value.shape()[axis].text()),
                      "an array has at least one element along each axis", span});
     builder.admit(selection.start[axis], span);
-    is_whole &= selection.start[axis] == 0 && selection.count[axis] == value.shape()[axis];
   }
-  if (!is_whole) {
+  select_parts(value, selection);
+  if (selection.start != Shape(value.rank(), 0) || selection.count != value.shape()) {
     value = ir::make(
         "slice", {value},
         {{"start", selection.start}, {"step", selection.step}, {"count", selection.count}}, span);

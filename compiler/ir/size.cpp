@@ -114,6 +114,19 @@ Size substitute_atom(const std::shared_ptr<const Atom>& atom, const Bindings& bi
   return call_of(atom->function, arguments);
 }
 
+// Most sizes are small numbers. Those are made once and never freed, so nobody counts their owners.
+Size of_constant(std::int64_t constant) {
+  constexpr std::int64_t least = -256;
+  constexpr std::int64_t most = 1024;
+  static const auto* const small = [] {
+    auto* numbers = new Shape;
+    for (std::int64_t n = least; n <= most; ++n) numbers->push_back(from_terms({{n, {}}}));
+    return numbers;
+  }();
+  if (constant < least || constant > most) return from_terms({{constant, {}}});
+  return Size({std::shared_ptr<void>(), &(*small)[constant - least].polynomial()});
+}
+
 }  // namespace
 
 std::int64_t checked_add(std::int64_t a, std::int64_t b) {
@@ -168,7 +181,7 @@ namespace autogpu {
 using polynomial::Function;
 using polynomial::Term;
 
-Size::Size(std::int64_t constant) : Size(polynomial::from_terms({{constant, {}}})) {}
+Size::Size(std::int64_t constant) : Size(polynomial::of_constant(constant)) {}
 
 Size::Size(std::shared_ptr<const Polynomial> polynomial) : polynomial_(std::move(polynomial)) {}
 
@@ -234,20 +247,29 @@ std::strong_ordering operator<=>(const Size& a, const Size& b) {
 }
 
 Size operator+(const Size& a, const Size& b) {
+  const auto p = a.constant();
+  const auto q = b.constant();
+  if (p && q) return polynomial::checked_add(*p, *q);
+  if (p == 0 || q == 0) return p ? b : a;
   std::vector<Term> terms = a.polynomial().terms;
   std::ranges::copy(b.polynomial().terms, std::back_inserter(terms));
   return polynomial::from_terms(std::move(terms));
 }
 
-Size operator-(const Size& a, const Size& b) { return a + -b; }
+Size operator-(const Size& a, const Size& b) { return a == b ? 0 : a + -b; }
 
 Size operator-(const Size& a) {
+  if (const auto p = a.constant()) return polynomial::checked_multiply(*p, -1);
   std::vector<Term> terms = a.polynomial().terms;
   for (Term& term : terms) term.coefficient = polynomial::checked_multiply(term.coefficient, -1);
   return polynomial::from_terms(std::move(terms));
 }
 
 Size operator*(const Size& a, const Size& b) {
+  const auto p = a.constant();
+  const auto q = b.constant();
+  if (p && q) return polynomial::checked_multiply(*p, *q);
+  if (p == 1 || q == 1) return p ? b : a;
   polynomial::check_parts(std::ssize(a.polynomial().terms) * std::ssize(b.polynomial().terms));
   std::vector<Term> terms;
   for (const Term& x : a.polynomial().terms) {

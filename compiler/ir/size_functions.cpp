@@ -114,6 +114,7 @@ bool absorbs(const Size& whole, const Size& part, Function function) {
 }
 
 bool never_exceeds(const Size& a, const Size& b) {
+  if (a.constant() && b.constant()) return *a.constant() <= *b.constant();  // b - a may overflow
   return bounds(b - a).least >= 0 || absorbs(b, a, Function::greater) ||
          absorbs(a, b, Function::lesser);
 }
@@ -132,6 +133,7 @@ Size truth(const Size& a) {
 }  // namespace
 
 Size floor_div(const Size& a, const Size& b) {
+  if (a.constant() && b.constant()) return floor_quotient(*a.constant(), *b.constant());
   Size whole = whole_part(a, b);
   const Size rest = a - whole * b;
   if (is_remainder(rest, b)) return whole;
@@ -146,6 +148,7 @@ Size floor_div(const Size& a, const Size& b) {
 }
 
 Size floor_mod(const Size& a, const Size& b) {
+  if (a.constant() && b.constant()) return floor_remainder(*a.constant(), *b.constant());
   Size rest = a - whole_part(a, b) * b;
   if (is_remainder(rest, b) || (rest.constant() && b.constant())) return rest;
   const Bounds divisor = bounds(b);

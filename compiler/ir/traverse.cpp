@@ -23,6 +23,7 @@ bool is_flip(const Value& value) {
 
 std::string leaf_text(const Value& leaf) {
   if (leaf.is("input") || leaf.is("setup")) return leaf.word("name");
+  if (leaf.is("parameter")) return fmt::format("p{}", leaf.integer("position"));
   if (leaf.is("size")) return leaf.sizes("value")[0].text();
   if (!leaf.is("constant") || leaf.rank() > 0) return std::string(leaf.op().name());
   const std::complex<double> number = leaf.tensor("elements").get(0);

@@ -56,6 +56,9 @@ void add_attribute(Hasher& hasher, const Attribute& attribute) {
 Phase own_phase(const Operator& op, const Attributes& attributes) {
   if (op.name() == "input") return Phase::call;
   if (op.name() == "setup") return Phase::setup;
+  if (op.name() == "parameter") {
+    return std::get<std::string>(attributes.at("phase")) == "call" ? Phase::call : Phase::setup;
+  }
   const auto is_open = [](const Size& size) { return !size.constant(); };
   for (const auto& [name, attribute] : attributes) {
     const auto* sizes = std::get_if<Shape>(&attribute);

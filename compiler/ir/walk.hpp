@@ -37,14 +37,14 @@ class Walk {
   void in_order(const Visitor& visit) const { between(0, count_, visit); }
   // On all cores. An element takes about `steps` arithmetic operations.
   void in_parallel(std::int64_t steps, const Visitor& visit) const;
+  // Only those with flat indices from `begin` up to `end`.
+  void between(std::int64_t begin, std::int64_t end, const Visitor& visit) const;
 
  private:
   struct Axis {
     std::int64_t extent = 1;
     std::array<std::int64_t, 3> stride{};
   };
-
-  void between(std::int64_t begin, std::int64_t end, const Visitor& visit) const;
 
   std::vector<Axis> axes_;  // the fastest first; those that continue each other are merged
   std::int64_t count_;

@@ -9,6 +9,19 @@
 namespace autogpu::operators {
 
 // Integers wrap.
+inline std::int64_t wrapped(std::int64_t number, ElementType type) {
+  switch (type) {
+    case ElementType::boolean:
+      return number & 1;
+    case ElementType::i32:
+      return static_cast<std::int32_t>(number);
+    case ElementType::u32:
+      return static_cast<std::uint32_t>(number);
+    default:
+      return number;
+  }
+}
+
 inline std::int64_t plus(std::int64_t a, std::int64_t b) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
 }
@@ -43,6 +56,16 @@ class CompensatedSum {
  private:
   Number sum_{};
   Number error_{};
+};
+
+template <>
+class CompensatedSum<std::int64_t> {
+ public:
+  void add(std::int64_t term) { sum_ = plus(sum_, term); }
+  [[nodiscard]] std::int64_t total() const { return sum_; }
+
+ private:
+  std::int64_t sum_ = 0;
 };
 
 }  // namespace autogpu::operators

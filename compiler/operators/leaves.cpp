@@ -51,6 +51,23 @@ class Argument final : public Leaf {
   }
 };
 
+class Parameter final : public Leaf {
+ public:
+  Parameter() : Leaf("parameter") {}
+
+  [[nodiscard]] ArrayType type_of(const Attributes& attributes) const override {
+    const AttributeReader reader(attributes, {"function", "position", "type", "shape", "phase"});
+    if (reader.word("phase") != "call" && reader.word("phase") != "setup") {
+      refuse("phase must be call or setup");
+    }
+    return {reader.type(), reader.sizes("shape")};
+  }
+
+  [[nodiscard]] Tensor compute(const Evaluation& /*evaluation*/) const override {
+    throw Error(Fault::internal, "a parameter is read outside its function");
+  }
+};
+
 class Constant final : public Leaf {
  public:
   Constant() : Leaf("constant") {}
@@ -105,6 +122,7 @@ class Iota final : public Leaf {
 void add_leaves(Table& table) {
   table.push_back(std::make_unique<Argument>("input"));
   table.push_back(std::make_unique<Argument>("setup"));
+  table.push_back(std::make_unique<Parameter>());
   table.push_back(std::make_unique<Constant>());
   table.push_back(std::make_unique<SizeValue>());
   table.push_back(std::make_unique<Iota>());

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <map>
 #include <utility>
@@ -29,6 +30,12 @@ void refuse_type(ElementType type) { refuse(fmt::format("does not take {}", name
 
 void expect(const Size& condition, std::string_view reason) {
   if (condition == 0) refuse(std::string(reason));
+}
+
+void expect_border(const std::string& border) {
+  static constexpr std::array<std::string_view, 5> known{"constant", "nearest", "symmetric",
+                                                         "reflect101", "wrap"};
+  if (std::ranges::count(known, border) == 0) refuse("there is no border " + border);
 }
 
 void expect_operands(const std::vector<Value>& operands, int least, int most) {
@@ -143,8 +150,11 @@ const Operator* find_operator(std::string_view name) {
   using namespace operators;
   static const auto by_name = [] {
     Table table;
-    for (const auto add : {add_leaves, add_pointwise, add_views, add_reductions,
-                           add_sliding_products, add_lcc, add_lcc_tiles, add_transforms}) {
+    for (const auto add : {add_leaves,    add_pointwise,  add_views,     add_indexing,
+                           add_loops,     add_reductions, add_selection, add_sliding_products,
+                           add_rates,     add_recursion,  add_scans,     add_compaction,
+                           add_solve,     add_windows,    add_medians,   add_lcc,
+                           add_lcc_tiles, add_transforms, add_dft,       add_matrix_products}) {
       add(table);
     }
     std::map<std::string_view, std::unique_ptr<const Operator>> all;

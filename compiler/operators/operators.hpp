@@ -17,11 +17,23 @@ using Table = std::vector<std::unique_ptr<const Operator>>;
 void add_leaves(Table& table);
 void add_pointwise(Table& table);
 void add_views(Table& table);
+void add_indexing(Table& table);
+void add_loops(Table& table);
 void add_reductions(Table& table);
+void add_selection(Table& table);
 void add_sliding_products(Table& table);
+void add_rates(Table& table);
+void add_recursion(Table& table);
+void add_solve(Table& table);
+void add_scans(Table& table);
+void add_compaction(Table& table);
+void add_windows(Table& table);
+void add_medians(Table& table);
 void add_lcc(Table& table);
 void add_lcc_tiles(Table& table);
 void add_transforms(Table& table);
+void add_dft(Table& table);
+void add_matrix_products(Table& table);
 
 // Refuses the node that is being made. Value::make adds the operator's name and the span.
 [[noreturn]] void refuse(const std::string& reason);
@@ -29,6 +41,7 @@ void add_transforms(Table& table);
 // Refuses only if the condition fails at every size.
 void expect(const Size& condition, std::string_view reason);
 
+void expect_border(const std::string& border);
 void expect_operands(const std::vector<Value>& operands, int least, int most);
 // The one element type of the operands from `first` on.
 ElementType common_type(const std::vector<Value>& operands, int first = 0);

@@ -6,6 +6,7 @@
 #include "compiler/ir/walk.hpp"
 #include "compiler/operators/arithmetic.hpp"
 #include "compiler/operators/operators.hpp"
+#include "compiler/operators/singles.hpp"
 
 namespace autogpu::operators {
 namespace {
@@ -212,19 +213,6 @@ std::vector<Row> elementary_rows() {
 }
 
 // Integer results keep their low bits, where storing them would saturate.
-Integer wrapped(Integer number, ElementType type) {
-  switch (type) {
-    case ElementType::boolean:
-      return number & 1;
-    case ElementType::i32:
-      return static_cast<std::int32_t>(number);
-    case ElementType::u32:
-      return static_cast<std::uint32_t>(number);
-    default:
-      return number;
-  }
-}
-
 // The result whose elements are `function` of an array of the operands' broadcast elements.
 template <typename Number, typename Function>
 Tensor map_elements(const Evaluation& evaluation, Function function) {
@@ -266,6 +254,7 @@ class Function final : public Pointwise {
   }
 
   [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
+    if (const std::optional<Tensor> result = compute_in_singles(evaluation)) return *result;
     const ElementType type = evaluation.value.operand(0).element();
     if (is_complex(type) || row_.gives == Gives::complex) {
       return map_elements<Complex>(evaluation,

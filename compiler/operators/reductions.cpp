@@ -1,4 +1,5 @@
 // The reductions.
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/walk.hpp"
@@ -18,16 +19,6 @@ class Sum {
 
  private:
   CompensatedSum<Number> sum_;
-};
-
-template <>
-class Sum<std::int64_t> {
- public:
-  void add(std::int64_t x) { sum_ = plus(sum_, x); }
-  [[nodiscard]] std::int64_t result() const { return sum_; }
-
- private:
-  std::int64_t sum_ = 0;
 };
 
 template <typename Number>
@@ -66,6 +57,23 @@ class Extreme {
   std::int64_t seen_ = 0;
 };
 
+// A run of outputs whose terms are neighbours too, such as those of a sum of planes.
+template <typename Number, typename Accumulator>
+void reduce_side_by_side(const Tensor& x, const Walk& within, const Run& outputs, Tensor& result) {
+  std::vector<Accumulator> accumulators(outputs.length);
+  std::vector<Number> numbers(outputs.length);
+  within.in_order([&](const Run& run) {
+    for (std::int64_t term = 0; term < run.length; ++term) {
+      x.load<Number>(outputs.offset[0] + run.offset[0] + term * run.step[0], 1, numbers);
+      for (std::int64_t i = 0; i < outputs.length; ++i) accumulators[i].add(numbers[i]);
+    }
+  });
+  using Total = decltype(Accumulator{}.result());
+  std::vector<Total> totals(outputs.length);
+  std::ranges::transform(accumulators, totals.begin(), &Accumulator::result);
+  result.store<Total>(outputs.start, totals);
+}
+
 template <typename Number, typename Accumulator>
 Tensor reduce(const Evaluation& evaluation) {
   const Tensor& x = evaluation.operands[0];
@@ -76,6 +84,10 @@ Tensor reduce(const Evaluation& evaluation) {
 
   Tensor result(evaluation.held, evaluation.shape);
   Walk(evaluation.shape, {strides}).in_parallel(within.count(), [&](const Run& outputs) {
+    constexpr int few = 8;
+    if (outputs.step[0] == 1 && outputs.length > few) {
+      return reduce_side_by_side<Number, Accumulator>(x, within, outputs, result);
+    }
     std::vector<Number> numbers;
     for (std::int64_t i = 0; i < outputs.length; ++i) {
       Accumulator accumulator;

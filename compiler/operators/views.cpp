@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <set>
 #include <span>
@@ -18,11 +17,9 @@ class Pad final : public View {
 
   [[nodiscard]] ArrayType infer(const std::vector<Value>& operands,
                                 const Attributes& attributes) const override {
-    static constexpr std::array<std::string_view, 5> known_borders{
-        "constant", "nearest", "symmetric", "reflect101", "wrap"};
     const AttributeReader reader(attributes, {"before", "after", "border"});
     const std::string& border = reader.word("border");
-    if (std::ranges::count(known_borders, border) == 0) refuse("there is no border " + border);
+    expect_border(border);
     const int count = border == "constant" ? 2 : 1;
     expect_operands(operands, count, count);
     if (count == 2 && operands[1].rank() != 0) refuse("the fill must be a scalar");
@@ -291,7 +288,8 @@ class Tiles final : public View {
       const Size& count = view.sizes("count")[i];
       Size& place = read.index[axes[i]];
       place = (count == 1 ? 0 : place * step) + index[x.rank() + i];
-      if (at_most((count - 1) * step + view.sizes("size")[i], extent) == 1) continue;
+      const Size room = extent - view.sizes("size")[i];
+      if (count == floor_div(room, step) + 1 || at_most((count - 1) * step, room) == 1) continue;
       read.condition = both(read.condition, less(place, extent));
       place = lesser(place, extent - 1);
     }

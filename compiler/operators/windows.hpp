@@ -11,6 +11,9 @@ namespace autogpu::operators {
 // One element for each whole window along `axes`; the other axes broadcast.
 Shape sliding_shape(const Shape& data, const Shape& kernel, const std::vector<int>& axes);
 
+// The same for an operator of one operand, whose attribute `size` is the window.
+Shape windowed_shape(const Value& x, const AttributeReader& reader);
+
 // Refuses a first operand, a guess at the result, that cannot have the result's type and shape.
 void expect_guess(const Value& guess, const ArrayType& result);
 

@@ -23,7 +23,9 @@ class Checker {
 
   void check_rule(const front::RuleSyntax& rule) {
     declare({strict_name, rule.name.span}, file_);
-    check_pattern(rule.from);
+    declare({factor_name, rule.name.span}, file_);
+    declare({operator_name, rule.name.span}, file_);
+    check_pattern(rule.from, true);
     for (const Statement& clause : rule.clauses) check_statement(clause, file_);
     check_names(rule.to, file_);
   }
@@ -62,16 +64,20 @@ class Checker {
     check_names(definition.value, scope);
   }
 
-  void check_pattern(const Expression& pattern) {
-    if (pattern.kind != Expression::Kind::call ||
-        pattern.operands[0].kind != Expression::Kind::name) {
-      malformed(pattern);
+  static void check_head(const Expression& head, bool may_choose) {
+    if (may_choose && head.kind == Expression::Kind::operation && head.text == "|") {
+      for (const Expression& choice : head.operands) check_head(choice, true);
+    } else if (head.kind != Expression::Kind::name) {
+      malformed(head);
+    } else if (find_operator(head.text) == nullptr) {
+      throw Error(Fault::program, fmt::format("there is no operator {}", head.text),
+                  "docs/operators.md lists them", head.span);
     }
-    const Expression& op = pattern.operands[0];
-    if (find_operator(op.text) == nullptr) {
-      throw Error(Fault::program, fmt::format("there is no operator {}", op.text),
-                  "docs/operators.md lists them", op.span);
-    }
+  }
+
+  void check_pattern(const Expression& pattern, bool is_outermost) {
+    if (pattern.kind != Expression::Kind::call) malformed(pattern);
+    check_head(pattern.operands[0], is_outermost);
     for (const Expression& argument : std::span(pattern.operands).subspan(1)) {
       const bool is_attribute = argument.kind == Expression::Kind::keyword;
       const Expression& part = is_attribute ? argument.operands[0] : argument;
@@ -80,7 +86,7 @@ class Checker {
       } else if (is_attribute) {
         malformed(part);
       } else {
-        check_pattern(part);
+        check_pattern(part, false);
       }
     }
   }

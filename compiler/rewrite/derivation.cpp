@@ -1,16 +1,21 @@
-// Derivations as text.
+// Derivations as text, and their endings.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <span>
 
+#include "compiler/ir/traverse.hpp"
+#include "compiler/rewrite/pipelines.hpp"
 #include "compiler/rewrite/rewrite.hpp"
 
 namespace autogpu {
 namespace {
+
+constexpr std::array<std::string_view, 3> ending_names{"apart", "march", "tile"};
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -42,7 +47,50 @@ std::optional<Step> parse_step(std::string_view text) {
   return step;
 }
 
+// A lone correlate gains nothing: `direct` is its kernel.
+bool can_fuse(const Algorithm& algorithm, const Region& region) {
+  if (!region.is_pipeline() && algorithm.results.front().is("correlate") &&
+      stages_of(algorithm.results, region.surroundings()).size() == 1) {
+    return false;
+  }
+  return std::ranges::all_of(
+      topological_order(algorithm.results, region.surroundings()),
+      [](const Value& node) { return node.phase() != Phase::call || suits_pipelines(node); });
+}
+
 }  // namespace
+
+Step step_of(Ending ending) { return {std::string(ending_names.at(static_cast<int>(ending))), {}}; }
+
+std::optional<Ending> ending_named(std::string_view name) {
+  const auto* const found = std::ranges::find(ending_names, name);
+  if (found == ending_names.end()) return std::nullopt;
+  return static_cast<Ending>(found - ending_names.begin());
+}
+
+std::optional<Ending> ending_of(const Derivation& derivation) {
+  if (derivation.empty() || !derivation.back().holes.empty()) return std::nullopt;
+  return ending_named(derivation.back().rule);
+}
+
+bool is_fused(const Derivation& derivation) {
+  return ending_of(derivation).value_or(Ending::apart) != Ending::apart;
+}
+
+bool leaves_stages(const Region& region, const Derivation& derivation) {
+  return region.is_pipeline() && !is_fused(derivation);
+}
+
+std::optional<Algorithm> ended(Algorithm algorithm, Ending ending, const Region& region) {
+  const bool is_apart = ending == Ending::apart;
+  if (is_apart ? !region.is_pipeline() || !algorithm.derivation.empty()
+               : !can_fuse(algorithm, region)) {
+    return std::nullopt;
+  }
+  algorithm.derivation.push_back(step_of(ending));
+  algorithm.family = is_apart ? "apart" : "fused";
+  return algorithm;
+}
 
 std::string to_text(const Derivation& derivation) {
   if (derivation.empty()) return std::string(general_name);

@@ -8,7 +8,9 @@
 #include <tuple>
 #include <utility>
 
+#include "compiler/ir/function.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/rewrite/pipelines.hpp"
 #include "compiler/rewrite/rule.hpp"
 #include "compiler/support/embedded.hpp"
 
@@ -33,49 +35,119 @@ namespace {
 
 constexpr std::int64_t node_budget = 50'000;  // for all the algorithms of one region
 
+constexpr std::size_t most_of_a_pipeline = 48;  // algorithms, after which none is extended
+constexpr std::size_t few_stages =
+    8;  // with more, a pipeline's guarded algorithms are not extended
+
+// Whether two nodes of one operator differ only in the elements of their last operands.
+bool are_siblings(const Value& a, const Value& b) {
+  const std::vector<Value>& own = a.operands();
+  if (own.empty() || own.size() != b.operands().size()) return false;
+  return std::equal(own.begin(), own.end() - 1, b.operands().begin()) &&
+         own.back().shape() == b.operands().back().shape() && a.with_operands(b.operands()) == b;
+}
+
 // Extends the derivations of one region.
 class Deriver {
  public:
-  Deriver(const RuleSet::Rules& rules, const Value& region, bool strict)
-      : rules_(rules), region_(region), strict_(strict) {
-    const std::vector<Value> below = topological_order(region.operands());
-    given_.insert(below.begin(), below.end());
+  Deriver(const RuleSet::Rules& rules, const Region& region, bool strict)
+      : rules_(rules),
+        region_(region),
+        is_pipeline_(region.is_pipeline()),
+        strict_(strict),
+        given_(region.surroundings()) {
+    for (const Value& node : region.nodes()) adopted_.insert(node);
+    if (is_binder(region.stage())) given_.insert(region.stage().operand(0));  // no rule enters it
   }
 
-  [[nodiscard]] Algorithm start() const { return {{}, std::string(general_name), region_, 1, {}}; }
+  [[nodiscard]] Algorithm start() const {
+    return {{}, std::string(general_name), region_.results, 1, {}};
+  }
 
   // The holes with which the rule may come next.
   [[nodiscard]] std::vector<Holes> choices(const Algorithm& algorithm, const Rule& rule) const {
-    const std::optional<Value> node = first_match(algorithm, rule);
-    return node ? rule.choices(*node, strict_) : std::vector<Holes>{};
+    std::vector<Holes> all;
+    const std::vector<Value> nodes = matches(algorithm, rule);
+    for (const Value& node : nodes) {
+      for (Holes& holes : rule.choices(node, context_of(node, nodes, algorithm.derivation))) {
+        if (std::ranges::count(all, holes) == 0) all.push_back(std::move(holes));
+      }
+      if (!is_pipeline_) break;
+    }
+    return all;
   }
 
-  // The rule must accept every node that it matches.
+  // In a stage, the rule must accept every node that it matches; in a pipeline, at least one.
   std::optional<Algorithm> extend(Algorithm algorithm, const Rule& rule, const Holes& holes) {
     spend();
-    if (!first_match(algorithm, rule)) return std::nullopt;
+    const std::vector<Value> nodes = matches(algorithm, rule);
+    if (nodes.empty()) return std::nullopt;
     rewrite::Premises premises{algorithm.condition, algorithm.guard};
-    bool accepted = true;
+    bool accepted = false;
+    bool failed = false;
     const auto change = [&](const Value& original, const Value& node) {
-      if (!accepted || !rule.matches(original, given_) || !rule.matches(node, given_)) return node;
-      const std::optional<Value> result = rule.rewrite(node, holes, strict_, premises);
-      accepted = result.has_value();
+      if (failed || !rule.matches(node, given_)) return node;
+      const std::optional<Value> result =
+          attempt(rule, node, holes, context_of(original, nodes, algorithm.derivation), premises);
+      accepted |= result.has_value();
+      failed = !result && !is_pipeline_;
       return result.value_or(node);
     };
-    const Value result = rebuild({algorithm.result}, change, given_)[0];
-    if (!accepted) return std::nullopt;
+    algorithm.results = rebuild(algorithm.results, change, given_);
+    if (failed || !accepted) return std::nullopt;
 
     if (algorithm.family == general_name) algorithm.family = rule.family();
     algorithm.derivation.push_back({rule.name(), holes});
-    algorithm.result = adopt(result);
+    for (Value& result : algorithm.results) result = adopt(result);
     algorithm.condition = premises.condition;
-    if (premises.guard) algorithm.guard = adopt(*premises.guard);
+    if (premises.guard != algorithm.guard) {
+      algorithm.guard = adopt(premises.guard.value());
+      algorithm.guarded_steps = static_cast<int>(algorithm.derivation.size());
+    }
     return algorithm;
   }
 
  private:
-  // A rule that spreads uses the whole error budget, so it goes only with exact ones.
+  [[nodiscard]] rewrite::Context context_of(const Value& node, const std::vector<Value>& matched,
+                                            const Derivation& derivation) const {
+    const bool is_new = !node.operands().empty() && !given_.contains(node.operands().back());
+    rewrite::Context context{strict_, is_new && !is_exact(derivation)};
+    for (const Value& other : matched) {
+      if (are_siblings(node, other)) context.siblings.push_back(other.operands().back());
+    }
+    return context;
+  }
+
+  // Leaves the premises alone unless it succeeds. A pipeline must stay one.
+  std::optional<Value> attempt(const Rule& rule, const Value& node, const Holes& holes,
+                               const rewrite::Context& context, rewrite::Premises& premises) const {
+    rewrite::Premises own = premises;
+    std::optional<Value> result = rule.rewrite(node, holes, context, own);
+    if (!result || (is_pipeline_ && !stays_in_pipeline(*result))) return std::nullopt;
+    premises = own;
+    return result;
+  }
+
+  [[nodiscard]] bool stays_in_pipeline(const Value& result) const {
+    return std::ranges::all_of(topological_order({result}, given_), [](const Value& node) {
+      return node.phase() != Phase::call || suits_pipelines(node);
+    });
+  }
+
+  [[nodiscard]] bool is_exact(const Derivation& derivation) const {
+    return std::ranges::all_of(derivation, [&](const Step& step) {
+      return rules_.find(step.rule)->effect() == Effect::exact;
+    });
+  }
+
+  // A rule that spreads uses the whole error budget, so it goes only with exact ones. In a
+  // pipeline, exact rules that span nodes come first, so that the same steps are not tried in every
+  // order.
   [[nodiscard]] bool may_follow(const Derivation& derivation, const Rule& rule) const {
+    const bool regroups = rule.effect() == Effect::exact && rule.spans_nodes();
+    if (is_pipeline_ && (rule.effect() == Effect::spreads || (regroups && !is_exact(derivation)))) {
+      return false;
+    }
     return std::ranges::none_of(derivation, [&](const Step& step) {
       const Effect earlier = rules_.find(step.rule)->effect();
       return step.rule == rule.name() || (std::max(earlier, rule.effect()) == Effect::spreads &&
@@ -83,13 +155,11 @@ class Deriver {
     });
   }
 
-  [[nodiscard]] std::optional<Value> first_match(const Algorithm& algorithm,
-                                                 const Rule& rule) const {
-    if (!may_follow(algorithm.derivation, rule)) return std::nullopt;
-    for (const Value& node : topological_order({algorithm.result}, given_)) {
-      if (rule.matches(node, given_)) return node;
-    }
-    return std::nullopt;
+  [[nodiscard]] std::vector<Value> matches(const Algorithm& algorithm, const Rule& rule) const {
+    if (!may_follow(algorithm.derivation, rule)) return {};
+    std::vector<Value> nodes = topological_order(algorithm.results, given_);
+    std::erase_if(nodes, [&](const Value& node) { return !rule.matches(node, given_); });
+    return nodes;
   }
 
   // Gives the new nodes the region's span in place of the rule file's, and pays for them.
@@ -98,12 +168,12 @@ class Deriver {
       return given_.contains(node) ? node : *adopted_.find(node);
     };
     for (const Value& node : topological_order({root}, given_)) {
-      spend();
       if (adopted_.contains(node)) continue;
+      spend();
       std::vector<Value> operands = node.operands();
       std::ranges::transform(operands, operands.begin(), adopted);
-      adopted_.insert(
-          Value::make(node.op(), std::move(operands), node.attributes(), region_.span()));
+      adopted_.insert(Value::make(node.op(), std::move(operands), node.attributes(),
+                                  region_.results.front().span()));
     }
     return adopted(root);
   }
@@ -112,13 +182,15 @@ class Deriver {
     if (++spent_ <= node_budget) return;
     throw Error(Fault::program,
                 fmt::format("the rules make more than {} nodes for one region", node_budget),
-                "give them fewer choices, or narrow them with 'when'", region_.span());
+                "give them fewer choices, or narrow them with 'when'",
+                region_.results.front().span());
   }
 
   const RuleSet::Rules& rules_;
-  Value region_;
+  Region region_;
+  bool is_pipeline_;
   bool strict_;
-  std::set<Value> given_;    // the region's operands, and all below them
+  std::set<Value> given_;    // the region's surroundings
   std::set<Value> adopted_;  // the nodes made so far, which algorithms share
   std::int64_t spent_ = 0;
 };
@@ -144,7 +216,8 @@ RuleSet RuleSet::parse(const std::vector<SourceFile>& files) {
     rewrite::check_definitions(*module);
     for (const front::RuleSyntax& syntax : module->syntax.rules) {
       const front::Name& name = syntax.name;
-      if (name.text == general_name || rules.find(name.text) != nullptr) {
+      if (name.text == general_name || ending_named(name.text) ||
+          rules.find(name.text) != nullptr) {
         throw Error(Fault::program, fmt::format("the name '{}' is taken", name.text),
                     "give each rule a name of its own", name.span);
       }
@@ -161,15 +234,25 @@ std::vector<std::string> RuleSet::names() const {
   return names;
 }
 
-std::vector<Algorithm> RuleSet::enumerate(const Value& region, bool strict) const {
+RuleSet RuleSet::spanning() const {
+  Rules rules = *rules_;
+  std::erase_if(rules.list, [](const Rule& rule) { return !rule.spans_nodes(); });
+  return RuleSet(std::make_shared<const Rules>(std::move(rules)));
+}
+
+std::vector<Algorithm> RuleSet::enumerate(const Region& region, bool strict) const {
   Deriver deriver(*rules_, region, strict);
   std::vector<Algorithm> found{deriver.start()};
-  std::set<std::tuple<Value, Size, std::optional<Value>>> seen{{region, 1, std::nullopt}};
-  for (std::size_t next = 0; next < found.size(); ++next) {
+  std::set<std::tuple<std::vector<Value>, Size, std::optional<Value>>> seen{
+      {region.results, 1, std::nullopt}};
+  const bool is_long = stages_of(region.results, region.boundary).size() > few_stages;
+  const auto is_full = [&] { return region.is_pipeline() && found.size() >= most_of_a_pipeline; };
+  for (std::size_t next = 0; next < found.size() && !is_full(); ++next) {
+    if (is_long && found[next].guard) continue;
     for (const Rule& rule : rules_->list) {
       for (const Holes& holes : deriver.choices(found[next], rule)) {
         std::optional<Algorithm> longer = deriver.extend(found[next], rule, holes);
-        if (longer && seen.emplace(longer->result, longer->condition, longer->guard).second) {
+        if (longer && seen.emplace(longer->results, longer->condition, longer->guard).second) {
           found.push_back(std::move(*longer));
         }
       }
@@ -178,24 +261,17 @@ std::vector<Algorithm> RuleSet::enumerate(const Value& region, bool strict) cons
   return found;
 }
 
-std::optional<Algorithm> RuleSet::derive(const Value& region, const Derivation& derivation,
+std::optional<Algorithm> RuleSet::derive(const Region& region, const Derivation& derivation,
                                          bool strict) const {
   Deriver deriver(*rules_, region, strict);
   std::optional<Algorithm> algorithm = deriver.start();
-  for (const Step& step : derivation) {
+  const std::optional<Ending> ending = ending_of(derivation);
+  for (const Step& step : std::span(derivation).first(derivation.size() - (ending ? 1 : 0))) {
     const Rule* rule = rules_->find(step.rule);
     if (rule == nullptr || !algorithm) return std::nullopt;
     algorithm = deriver.extend(*algorithm, *rule, step.holes);
   }
-  return algorithm;
-}
-
-std::vector<Value> find_regions(const Program& program) {
-  std::vector<Value> regions = topological_order(program.output_values());
-  std::erase_if(regions, [](const Value& value) {
-    return !(value.is("correlate") || value.is("lcc")) || value.phase() != Phase::call;
-  });
-  return regions;
+  return algorithm && ending ? ended(std::move(*algorithm), *ending, region) : algorithm;
 }
 
 }  // namespace autogpu

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/ir/program.hpp"
+#include "compiler/rewrite/region.hpp"
 
 namespace autogpu {
 
@@ -25,6 +25,17 @@ using Derivation = std::vector<Step>;
 // The name and the family of the empty derivation.
 inline constexpr std::string_view general_name = "general";
 
+// A last step that is no rule, but says how the stages run: a pipeline's each by its own recipe, or
+// any region's fused in one of two ways.
+enum class Ending : std::uint8_t { apart, march, tile };
+
+Step step_of(Ending ending);
+std::optional<Ending> ending_named(std::string_view name);
+std::optional<Ending> ending_of(const Derivation& derivation);
+bool is_fused(const Derivation& derivation);
+// Whether the stages of the algorithm are regions that take recipes of their own.
+bool leaves_stages(const Region& region, const Derivation& derivation);
+
 // "general" for no steps, else as in "overlap_save:64x128", "low_rank:2+direct", "multi_pass:8:13".
 std::string to_text(const Derivation& derivation);
 Derivation parse_derivation(std::string_view text);  // throws a usage Error
@@ -33,10 +44,14 @@ Derivation parse_derivation(std::string_view text);  // throws a usage Error
 struct Algorithm {
   Derivation derivation;
   std::string family;          // the first among its rules' that is not "general"
-  Value result;                // with the region's type and shape, on the region's own operands
+  std::vector<Value> results;  // with the types and shapes of the region's, on its boundary
   Size condition;              // on sizes that are still open
   std::optional<Value> guard;  // a bool scalar of the set-up phase
+  int guarded_steps = 0;       // up to the last that added to the guard
 };
+
+// The algorithm with one more step, if it can end so.
+std::optional<Algorithm> ended(Algorithm algorithm, Ending ending, const Region& region);
 
 class RuleSet {
  public:
@@ -45,11 +60,14 @@ class RuleSet {
 
   [[nodiscard]] std::vector<std::string> names() const;  // of the rules
 
-  // Every algorithm for the region, itself first, in an order that repeats. Those whose condition
-  // or guard is known to fail are left out.
-  [[nodiscard]] std::vector<Algorithm> enumerate(const Value& region, bool strict) const;
-  // One of them, or nothing if the derivation does not apply.
-  [[nodiscard]] std::optional<Algorithm> derive(const Value& region, const Derivation& derivation,
+  // Those whose patterns span several nodes, other than views and conversions.
+  [[nodiscard]] RuleSet spanning() const;
+
+  // Every algorithm for the region that has no ending, itself first, in an order that repeats.
+  // Those whose condition or guard is known to fail are left out.
+  [[nodiscard]] std::vector<Algorithm> enumerate(const Region& region, bool strict) const;
+  // One of them, perhaps ended, or nothing if the derivation does not apply.
+  [[nodiscard]] std::optional<Algorithm> derive(const Region& region, const Derivation& derivation,
                                                 bool strict) const;
 
   struct Rules;
@@ -58,9 +76,5 @@ class RuleSet {
   explicit RuleSet(std::shared_ptr<const Rules> rules);
   std::shared_ptr<const Rules> rules_;
 };
-
-// The values that are rewritten and tuned each by itself, operands first: the sliding products
-// that run at each call.
-std::vector<Value> find_regions(const Program& program);
 
 }  // namespace autogpu

@@ -20,17 +20,40 @@ using front::Statement;
 constexpr std::size_t most_choices = 1000;  // for the holes of one rule together
 
 bool is_attribute(const Expression& argument) { return argument.kind == Expression::Kind::keyword; }
+bool names_siblings(const Expression& argument) {
+  return is_attribute(argument) && argument.text == "siblings";
+}
 bool is_choice(const Statement& clause) { return clause.kind == Statement::Kind::choose; }
+
+// Whether the head of a pattern, which is a name or a choice of names, has the node's operator.
+bool names(const Expression& head, const Value& node) {
+  if (head.kind == Expression::Kind::name) return node.is(head.text);
+  return names(head.operands[0], node) || names(head.operands[1], node);
+}
 
 bool fits(const Expression& pattern, const Value& node, const std::set<Value>& given) {
   if (pattern.kind == Expression::Kind::name) return true;
   const bool is_hidden = given.contains(node) && node.op().kind() != OperatorKind::view;
-  if (!node.is(pattern.operands[0].text) || is_hidden) return false;
+  if (!names(pattern.operands[0], node) || is_hidden) return false;
   const auto arguments = std::span(pattern.operands).subspan(1);
   return std::equal(
       arguments.begin(), std::ranges::find_if(arguments, is_attribute), node.operands().begin(),
       node.operands().end(),
       [&](const Expression& part, const Value& operand) { return fits(part, operand, given); });
+}
+
+bool holds_work(const Expression& pattern) {
+  return std::ranges::any_of(std::span(pattern.operands).subspan(1), [](const Expression& part) {
+    if (part.kind != Expression::Kind::call) return false;
+    const Operator& op = *find_operator(part.operands[0].text);
+    return (op.kind() != OperatorKind::view && op.name() != "cast") || holds_work(part);
+  });
+}
+
+front::Object list_of(const std::vector<Value>& values, const Span& span) {
+  std::vector<front::Object> items(values.size());
+  std::ranges::transform(values, items.begin(), front::array_object);
+  return front::tuple_object(std::move(items), /*is_list=*/true, span);
 }
 
 front::Object attribute_object(const Expression& keyword, const Value& node) {
@@ -49,10 +72,12 @@ front::Object attribute_object(const Expression& keyword, const Value& node) {
 class Attempt {
  public:
   Attempt(const front::Module& module, const front::RuleSyntax& rule, const Value& node,
-          bool strict, Premises& premises)
+          const Context& context, Premises& premises)
       : scope_(interpreter_.new_scope(module)), clauses_(rule.clauses), premises_(premises) {
-    scope_.bind({strict_name, rule.name.span}, front::condition_object(strict ? 1 : 0));
-    bind(rule.from, node);
+    scope_.bind({strict_name, rule.name.span}, front::condition_object(context.strict ? 1 : 0));
+    scope_.bind({factor_name, rule.name.span}, front::condition_object(context.is_factor ? 1 : 0));
+    scope_.bind({operator_name, rule.name.span}, front::Builtin{std::string(node.op().name())});
+    bind(rule.from, node, context);
   }
 
   // Runs up to the first `choose` that the holes do not fill. False if the rule is rejected.
@@ -75,7 +100,7 @@ class Attempt {
  private:
   front::Builder& builder() { return interpreter_.builder(); }
 
-  void bind(const Expression& pattern, const Value& node) {
+  void bind(const Expression& pattern, const Value& node, const Context& context) {
     if (pattern.kind == Expression::Kind::name) {
       scope_.bind({pattern.text, pattern.span}, front::array_object(node));
       return;
@@ -84,9 +109,11 @@ class Attempt {
       const Expression& argument = pattern.operands[i];
       if (is_attribute(argument)) {
         const Expression& variable = argument.operands[0];
-        scope_.bind({variable.text, variable.span}, attribute_object(argument, node));
+        scope_.bind({variable.text, variable.span}, names_siblings(argument)
+                                                        ? list_of(context.siblings, argument.span)
+                                                        : attribute_object(argument, node));
       } else {
-        bind(argument, node.operand(i - 1));
+        bind(argument, node.operand(i - 1), context);
       }
     }
   }
@@ -170,14 +197,18 @@ Effect Rule::effect() const {
   return syntax_->effect.text == "rounds" ? Effect::rounds : Effect::spreads;
 }
 
-bool Rule::matches(const Value& node, const std::set<Value>& given) const {
-  return fits(syntax_->from, node, given);
+bool Rule::spans_nodes() const {
+  return holds_work(syntax_->from) || std::ranges::any_of(syntax_->from.operands, names_siblings);
 }
 
-std::vector<Holes> Rule::choices(const Value& node, bool strict) const {
+bool Rule::matches(const Value& node, const std::set<Value>& given) const {
+  return node.phase() == Phase::call && fits(syntax_->from, node, given);
+}
+
+std::vector<Holes> Rule::choices(const Value& node, const Context& context) const {
   const auto options_after = [&](const Holes& holes) -> std::vector<Extents> {
     Premises premises;
-    Attempt attempt(*module_, *syntax_, node, strict, premises);
+    Attempt attempt(*module_, *syntax_, node, context, premises);
     try {
       if (attempt.advance(holes)) return attempt.options();
       return {};
@@ -199,10 +230,10 @@ std::vector<Holes> Rule::choices(const Value& node, bool strict) const {
   return filled;
 }
 
-std::optional<Value> Rule::rewrite(const Value& node, const Holes& holes, bool strict,
+std::optional<Value> Rule::rewrite(const Value& node, const Holes& holes, const Context& context,
                                    Premises& premises) const {
   try {
-    Attempt attempt(*module_, *syntax_, node, strict, premises);
+    Attempt attempt(*module_, *syntax_, node, context, premises);
     if (!attempt.advance(holes) || !attempt.is_finished()) return std::nullopt;
     Value result = attempt.result(syntax_->to);
     check_result(node, result);

@@ -25,6 +25,14 @@ struct Premises {
   std::optional<Value> guard;
 };
 
+// What a rule sees besides the node that it matches.
+struct Context {
+  bool strict = false;
+  bool is_factor = false;  // the node's last operand is new, and a step so far has rounded
+  // The last operand of each node of the algorithm that differs from this one in nothing else.
+  std::vector<Value> siblings;
+};
+
 class Rule {
  public:
   // Throws a program Error if the pattern is malformed or a name is unbound.
@@ -34,15 +42,19 @@ class Rule {
   [[nodiscard]] const std::string& family() const { return syntax_->family; }
   [[nodiscard]] Effect effect() const;
 
+  // Whether the pattern looks into an operand that is more than a view or a conversion, or at
+  // the siblings.
+  [[nodiscard]] bool spans_nodes() const;
+
   // Whether the pattern fits the node. Of what is `given`, it may look only into views.
   [[nodiscard]] bool matches(const Value& node, const std::set<Value>& given) const;
 
   // The ways to fill the holes for a node that matches. A later `when` may yet reject them.
-  [[nodiscard]] std::vector<Holes> choices(const Value& node, bool strict) const;
+  [[nodiscard]] std::vector<Holes> choices(const Value& node, const Context& context) const;
 
   // What replaces a node that matches, if the rule accepts it. Adds to the premises.
-  [[nodiscard]] std::optional<Value> rewrite(const Value& node, const Holes& holes, bool strict,
-                                             Premises& premises) const;
+  [[nodiscard]] std::optional<Value> rewrite(const Value& node, const Holes& holes,
+                                             const Context& context, Premises& premises) const;
 
  private:
   void check_result(const Value& node, const Value& result) const;
@@ -59,5 +71,8 @@ void check_rule(const front::Module& module, const front::RuleSyntax& rule);
 
 // The name under which rules see whether --strict is in force.
 inline constexpr const char* strict_name = "strict";
+// The one under which they see Context::is_factor.
+inline constexpr const char* factor_name = "is_factor";
+inline constexpr const char* operator_name = "operator";  // that of the matched node
 
 }  // namespace autogpu::rewrite

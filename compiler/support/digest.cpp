@@ -14,7 +14,9 @@ Digest digest_of(std::span<const std::byte> bytes) {
 }
 
 Hasher& Hasher::add(std::uint64_t number) {
+  constexpr std::size_t usual_bytes = 240;  // so that one allocation serves
   const auto bytes = std::bit_cast<std::array<char, sizeof number>>(number);
+  fields_.reserve(usual_bytes);
   fields_.append(bytes.data(), bytes.size());
   return *this;
 }

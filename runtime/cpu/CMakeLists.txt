@@ -1,13 +1,11 @@
 find_package(hwy REQUIRED)
-find_package(Python REQUIRED COMPONENTS Interpreter)
-find_path(POCKETFFT_FOLDER pocketfft.hpp REQUIRED
-  HINTS "${Python_SITELIB}/pythran/pythonic/numpy/fft")
 
 autogpu_library(cpu FOLDERS . USES autogpu_runtime Threads::Threads HIDES hwy::hwy)
 target_include_directories(autogpu_cpu SYSTEM PRIVATE "${POCKETFFT_FOLDER}")
 
 # The loops over samples are optimised in every kind of build.
-set_source_files_properties(sliding.cpp tiling.cpp templates.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(polyphase.cpp sliding.cpp tiling.cpp templates.cpp
+  PROPERTIES COMPILE_OPTIONS -O3)
 # Each target adds to the build, so there are three: the baseline, AVX2 and AVX-512.
 set_source_files_properties(simd.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast"

@@ -16,15 +16,16 @@ std::string name();
 // Of the loops, as in "Highway 1.4.0 for AVX2".
 std::string version();
 
-// As their namesakes for a GPU, but by the cpu's model. Every algorithm runs, and knobs are
-// ignored.
-std::vector<Variant> list_variants(const Value& region, const Bindings& sizes,
+// As their namesakes for a GPU, but by the cpu's model. Every algorithm runs that is not fused, and
+// knobs are ignored.
+std::vector<Variant> list_variants(const Region& region, const Bindings& sizes,
                                    const CodegenOptions& options);
-bool applies(const Recipe& recipe, const Value& region, const Bindings& sizes,
+bool applies(const Recipe& recipe, const Region& region, const Bindings& sizes,
              const CodegenOptions& options);
 
 // The program with each chosen region replaced by its algorithm, which must apply.
-Program apply_choices(Program program, const Choices& choices, const CodegenOptions& options);
+Program apply_choices(const Program& program, const Choices& choices,
+                      const CodegenOptions& options);
 
 // As autogpu::Executable, on host memory, for a program whose choices have been applied. It serves
 // one caller at a time, and has its own threads.

@@ -37,6 +37,7 @@ class Loop {
 // Each gives null unless the value has its form.
 std::unique_ptr<Loop> direct_sum(const Value& value, const Bindings& sizes);
 std::unique_ptr<Loop> direct_lcc(const Value& value, const Bindings& sizes);
+std::unique_ptr<Loop> polyphase_sum(const Value& value, const Bindings& sizes);
 std::unique_ptr<Loop> tiled_sum(const Value& value, const Bindings& sizes);
 std::unique_ptr<Loop> tiled_lcc(const Value& value, const Bindings& sizes);
 

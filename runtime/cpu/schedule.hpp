@@ -10,8 +10,10 @@ namespace autogpu::cpu {
 
 struct Step {
   Value value;
-  std::vector<Value> reads;    // a loop's samples and kernel, or else the operands
-  std::unique_ptr<Loop> loop;  // null if the evaluator computes it
+  std::vector<Value> reads;           // a loop's samples and kernel, or else the prerequisites
+  std::unique_ptr<Loop> loop;         // null if the evaluator computes it
+  std::vector<Value> results{value};  // of a binder, all that are needed
+  std::vector<Step> body;             // of an iterate. Its reads include the invariants of these.
 };
 
 // The value that has the same elements in the same order, under any reshapes.

@@ -69,6 +69,7 @@ std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const V
     own = {.outputs = result[axis],
            .taps = kernel[axis],
            .samples = data[axis],
+           .padded = source.padded[axis].evaluate(sizes),
            .before = source.before[axis].evaluate(sizes),
            .data = stride_of(data, axis),
            .kernel = stride_of(kernel, axis),
@@ -166,7 +167,7 @@ std::int64_t Sliding::offset_of(const Piece& middle) const {
 }
 
 std::optional<std::int64_t> Sliding::fold(const Axis& axis, std::int64_t place) const {
-  const std::int64_t i = std::min(place, axis.outputs + axis.taps - 2) - axis.before;
+  const std::int64_t i = std::min(place, axis.padded - 1) - axis.before;
   const std::int64_t extent = axis.samples;
   if (i >= 0 && i < extent) return i;
   if (border_ == Border::constant) return std::nullopt;
@@ -195,7 +196,7 @@ void Sliding::load_row(const Stored* row, std::int64_t first, std::int64_t count
   };
   const std::int64_t begin = within_row(axis.before);
   const std::int64_t end = within_row(axis.before + axis.samples);
-  const std::int64_t known = std::min(count, within_row(axis.outputs + axis.taps - 1) + 1);
+  const std::int64_t known = std::min(count, within_row(axis.padded) + 1);
   const std::int64_t shift = first - axis.before;
 
   load_border(0, begin);

@@ -85,6 +85,7 @@ class Sliding {
     std::int64_t outputs = 1;
     std::int64_t taps = 1;
     std::int64_t samples = 1;  // that are stored
+    std::int64_t padded = 1;
     std::int64_t before = 0;
     // Strides, which are 0 where an operand is broadcast:
     std::int64_t data = 0;

@@ -100,7 +100,8 @@ class Compilation {
   }
 
   // NVRTC's own cache would start the driver.
-  static constexpr std::array fixed_options{"--std=c++17", "--no-cache"};
+  // Unlike nvcc, NVRTC takes a generic lambda for a host function unless told otherwise.
+  static constexpr std::array fixed_options{"--std=c++17", "--no-cache", "-default-device"};
 
  private:
   [[nodiscard]] Error failure(nvrtcResult result, const std::string& architecture) const {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/context/protected_fixedsize_stack.hpp>
 #include <utility>
 
 namespace autogpu::emulator {
@@ -13,7 +12,6 @@ namespace {
 using boost::context::fiber;
 
 constexpr unsigned warp_size = 32;
-constexpr std::size_t stack_bytes = std::size_t{512} * 1024;  // the most that CUDA gives a thread
 
 // Visits 0, ..., count - 1. Which of any two comes first depends on one bit of `shuffle`.
 template <class Visit>
@@ -66,26 +64,17 @@ void Scheduler::run_warp(unsigned warp) {
 void Scheduler::resume(unsigned index) {
   Thread& thread = threads_[index];
   place_.thread.x = index;
-  if (!thread.fiber) thread.fiber = take_idle_fiber();
+  if (!thread.fiber) thread.fiber = start_fiber();
   thread.fiber = std::move(thread.fiber).resume();
-  if (thread.state == State::ended) idle_.push_back(std::move(thread.fiber));
 }
 
-fiber Scheduler::take_idle_fiber() {
-  if (idle_.empty()) {
-    // It never returns: destroying a fiber unwinds its stack.
-    return {std::allocator_arg, boost::context::protected_fixedsize_stack(stack_bytes),
-            [this](fiber&& host) -> fiber {
-              host_ = std::move(host);
-              while (true) {
-                entry_(&place_, arguments_);
-                wait(State::ended, 0);
-              }
-            }};
-  }
-  fiber idle = std::move(idle_.back());
-  idle_.pop_back();
-  return idle;
+fiber Scheduler::start_fiber() {
+  return {std::allocator_arg, stacks_.lender(), [this](fiber&& host) {
+            host_ = std::move(host);
+            entry_(&place_, arguments_);
+            threads_[place_.thread.x].state = State::ended;
+            return std::move(host_);
+          }};
 }
 
 void Scheduler::wait(State barrier, int line) {

@@ -9,6 +9,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/emulator/shim/interface.hpp"
+#include "runtime/emulator/stack_pool.hpp"
 
 namespace autogpu::emulator {
 
@@ -35,7 +36,7 @@ class Scheduler {
 
   void run_warp(unsigned warp);
   void resume(unsigned index);
-  boost::context::fiber take_idle_fiber();
+  boost::context::fiber start_fiber();
   void wait(State barrier, int line);
   bool release_block();
 
@@ -45,9 +46,10 @@ class Scheduler {
   Entry entry_ = nullptr;
   void** arguments_ = nullptr;
   Place place_{};
+  // Only stacks are kept between blocks. A fiber holds addresses of its host thread's storage, and
+  // the next block may run on another.
+  StackPool stacks_;
   std::vector<Thread> threads_;
-  // A thread that ends hands its fiber on, so a kernel without barriers needs only one.
-  std::vector<boost::context::fiber> idle_;
   boost::context::fiber host_;  // to which the running thread returns
   std::minstd_rand random_;
   bool votes_ = false;    // at the barrier that is filling

@@ -86,13 +86,28 @@ void check_tuning(const std::string& device, const api::TuneOptions& tuning) {
 TEST_CASE("what is tuned is stored, listed and used") {
   int reported = 0;
   check_tuning("emulator", {std::chrono::seconds(0), [&](const Trial&) { ++reported; }});
-  CHECK(reported == 1);
+  CHECK(reported >= 1);  // others may compile before the one that must be tried
 }
 
 TEST_CASE("what is tuned on the cpu is stored, listed and used") { check_tuning("cpu", {}); }
 
 TEST_CASE("what is tuned on the GPU is stored, listed and used" * doctest::skip(no_gpu())) {
   check_tuning("cuda", {});
+}
+
+TEST_CASE("tune can fill the cache and time nothing") {
+  const DataHome home;
+  const ScratchFolder empty;
+  const ScopedVariable cache("XDG_CACHE_HOME", empty.path());
+  const api::Problem problem{conv2d(), small_sizes, {{"kernel", noise({5, 5})}}};
+  const api::Options options{.device = "emulator", .variant = "general"};
+  const auto entries = [&] {
+    return std::ranges::distance(std::filesystem::directory_iterator(empty.path() / "autogpu"));
+  };
+  CHECK(api::tune(problem, options, {.compile_only = true}).empty());
+  CHECK(entries() == 1);
+  CHECK(api::tune(problem, options).at(0).winner().timed());
+  CHECK(entries() == 1);
 }
 
 TEST_CASE("tune refuses the reference, and a variant that applies nowhere") {
@@ -161,6 +176,11 @@ TEST_CASE("generated code suits programs whose sizes bear oddly on their regions
            "input x: f32[N]\noutput y = corr(x, x, mode=full)",
            "input x: f32[N]\nsetup k: f32[9000]\noutput y = conv(x, k, mode=valid)",
            "input x: f32[N]\ninput v: f32[A, B, C]\noutput y, w = conv(x, x[:A]), conv(v, [[[1]]])",
+           "input x: f32[N]\nsetup k: f32[K]\nsetup lap: f32[L]\noutput y = welch(x, K, L)",
+           "input x: f32[N]\nsetup k: f32[K]\noutput y = rfft(frames(x, K, K // 32))",
+           "input x: f32[N]\nsetup k: f32[K]\noutput y = conv(x[::K // 4], [1, 2])",
+           "input x: f32[N]\nsetup k: f32[K]\noutput y = window_sum(x, K // 32)",
+           "input x: f32[N]\nsetup k: f32[K, L]\noutput y = upfirdn(x, k[0], K // 100, L - 16)",
        }) {
     INFO(text);
     const Program program = parse_program(text);

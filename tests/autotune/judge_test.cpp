@@ -123,6 +123,33 @@ TEST_CASE("only a literal zero tap may be skipped") {
   CHECK_FALSE(e.accepts(e.y, 0, 1));
 }
 
+TEST_CASE("a skipped tap's output stays open in a maximum with an infinity") {
+  const Example e(array({nan, 1, -inf}), array({0, 1}));
+  const Value literal = along("correlate", {e.x, ir::constant(array({0, 1}))});
+  CHECK(e.accepts(along("max", {literal}), 0, 1));
+  CHECK(
+      e.accepts(ir::make("window_max", {literal}, {{"axes", Shape{0}}, {"size", Shape{2}}}), 0, 1));
+}
+
+TEST_CASE("a skipped tap's output stays open in the windows of an lcc, and no further") {
+  const Example e(array({nan, 1, 2, 4, 3}), array({1, 2}));
+  const Value literal = along("correlate", {e.x, ir::constant(array({0, 1}))});
+  const Value coefficients = along("lcc", {literal, ir::cast(e.k, ElementType::f64)});
+  CHECK(e.accepts(coefficients, 0, 1));
+  CHECK_FALSE(e.accepts(coefficients, 1, 0));
+}
+
+TEST_CASE("a product may leave its range only where some order of its factors does") {
+  const Example e(
+      array({1e30, 1e-30, 1e30, 1e-30, 1e-30, 1e30, 1e-30, 1, 1e30, 1e-30, 2, 3}, {3, 4}),
+      array({1}, {1, 1}));
+  const Value products = along("prod", {e.x});
+  CHECK(e.accepts(products, 0, inf));
+  CHECK(e.accepts(products, 1, 0));
+  CHECK_FALSE(e.accepts(products, 1, 1e-3));
+  CHECK_FALSE(e.accepts(products, 2, 6.001));
+}
+
 TEST_CASE("a pipeline's tolerance follows from its blocks'") {
   const Example e(array({1, 3, 1.5, 1, 0}), array({1, 1}));  // y is 4, 4.5, 2.5, 1 within 6e-5
   struct Row {

@@ -49,7 +49,7 @@ TEST_CASE(
   for (const auto& [id, ms] : std::vector<std::pair<std::string, double>>{
            {"tile:1", 1}, {"tile:2", 2}, {"tile:3", 2.1}, {"direct", 3.9}, {"pass:1", 4.1}}) {
     const Derivation derivation = parse_derivation(id);
-    variants.push_back({{derivation, derivation[0].rule, ir::scalar(ElementType::f32, 0)},
+    variants.push_back({{derivation, derivation[0].rule, {ir::scalar(ElementType::f32, 0)}},
                         {{}, {{"rows", 2}}},
                         ms});
   }

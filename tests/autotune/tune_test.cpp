@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <set>
 
+#include "autotune/guards.hpp"
+#include "autotune/keys.hpp"
 #include "autotune/preferences.hpp"
 #include "compiler/front/load.hpp"
 #include "tests/autotune/support.hpp"
@@ -14,14 +16,30 @@ namespace {
 using namespace testing;
 constexpr auto f32 = ElementType::f32;
 
-Value region_of(const std::string& text) { return find_regions(parse_program(text)).back(); }
+Region region_of(const std::string& text) { return find_regions(parse_program(text)).back(); }
 
-Workload image(std::int64_t side, std::int64_t window) {
-  return {{f32, f32, "ss", "zero"},
-          {side, side},
-          {window / 2, window / 2},
-          {window / 2, window / 2},
-          {window, window}};
+Workload workload_for(const std::string& text, const Bindings& sizes) {
+  const Program program = parse_program(text);
+  return workload_of(
+      form_of(find_regions(specialise(program, window_sizes(program, sizes))).back()), sizes);
+}
+
+Workload image(std::int64_t side, std::int64_t window, const std::string& mode = "same") {
+  return workload_for(
+      "input x: f32[H, W]\nsetup k: f32[K, K]\noutput y = corr(x, k, mode=" + mode + ")",
+      {{"H", side}, {"W", side}, {"K", window}});
+}
+
+TuningKey key_for(const Workload& workload) {
+  return key_of(workload.region, workload.sizes, false);
+}
+
+std::vector<Tuning> tuned(const Workload& workload, const std::vector<Tensor>& kernels,
+                          const TuneContext& context) {
+  std::vector<Tensors> setups;
+  setups.reserve(kernels.size());
+  for (const Tensor& kernel : kernels) setups.push_back({{"k0", kernel}});
+  return tune_workload(workload, key_for(workload), setups, context);
 }
 
 TEST_CASE("a region's kind leaves out names and sizes, and its small program has the same key") {
@@ -50,32 +68,60 @@ TEST_CASE("a region's kind leaves out names and sizes, and its small program has
   const Bindings sizes{{"A", 30}, {"B", 41}, {"C", 4}, {"D", 5}};
   for (const auto& [text, kind] : rows) {
     INFO(text);
-    const Value region = region_of(text);
-    CHECK(to_text(kind_of(region)) == kind);
-    const SmallProgram small = small_program(workload_of(region, sizes));
-    CHECK(key_of(small.region, small.sizes, false) == key_of(region, sizes, false));
+    const Region region = find_regions(parse_program(text)).front();
+    CHECK(kind_of(region) == kind);
+    CHECK(key_for(workload_of(form_of(region), sizes)) == key_of(region, sizes, false));
   }
 }
 
-TEST_CASE("a shrunk workload is small and odd, and its kernel still fits") {
-  for (Workload workload : {image(8192, 3), image(8192, 127), image(4, 9)}) {
-    for (const bool valid : {false, true}) {
-      if (valid && workload.data[0] < workload.kernel[0]) continue;
-      if (valid)
-        workload = {{f32, f32, "ss", "none"}, workload.data, {0, 0}, {0, 0}, workload.kernel};
-      const Workload small = shrunk(workload);
-      const SmallProgram program = small_program(small);
-      CHECK_NOTHROW(check_sizes(program.program, program.sizes));
-      CHECK(product(program.region.shape()).evaluate(program.sizes) <= 1 << 16);
-      CHECK(small.data[1] % 2 == 1);
-    }
+TEST_CASE("other kinds follow the structure, but not names, scalars or which sizes are fixed") {
+  const auto kind = [](const std::string& shape, const std::string& formula) {
+    return kind_of(region_of("input x: f32" + shape + "\noutput y = " + formula));
+  };
+  const std::string sharpened = kind("[H, W]", "x + 2 * gaussian_blur(x, 1)");
+  CHECK(sharpened.starts_with("pipeline (2 correlate) f32 "));
+  CHECK(sharpened == kind("[A, B]", "x + 3 * gaussian_blur(x, 1)"));
+  CHECK(sharpened == kind("[480, 640]", "x + 2 * gaussian_blur(x, 1)"));
+  CHECK(sharpened != kind("[H, W]", "x - 2 * gaussian_blur(x, 1)"));
+  CHECK(sharpened != kind("[H, W]", "x + 2 * gaussian_blur(x, 1, border=wrap)"));
+
+  const std::string median = kind("[H, W]", "window_median(x, 3, border=nearest)");
+  CHECK(median.starts_with("window_median f32 "));
+  CHECK(median == kind("[H, W]", "window_median(x, 5, border=nearest)"));
+  CHECK(median != kind("[H, W]", "window_median(x, 3, border=wrap)"));
+}
+
+TEST_CASE("a shrunk workload is small and odd, and its shapes still fit") {
+  const Bindings large{{"H", 8192}, {"W", 8192}};
+  const std::string blurred = "\noutput y = abs(gaussian_blur(x, 2, mode=valid))";
+  for (const Workload& workload :
+       {image(8192, 3), image(8192, 127), image(8192, 127, "valid"), image(8, 9),
+        workload_for("input x: f32[H, W]" + blurred, large),
+        workload_for("input x: f32[8192, 4096]" + blurred, {}),
+        workload_for("input x: f32[H, W]\nsetup g: f32[H, W]\noutput y = (g * sobel(x))[::2]",
+                     large)}) {
+    const Bindings sizes = shrunk_sizes(workload).value();
+    CHECK_NOTHROW(check_sizes(workload.program, sizes));
+    CHECK(product(workload.region.results[0].shape()).evaluate(sizes) <= 1 << 16);
+    CHECK(sizes.rbegin()->second % 2 == 1);
   }
+}
+
+TEST_CASE("a workload reaches the worker as it is") {
+  const Workload sent = workload_for(
+      "input x: u8[H, W]\ninput gain: f32\nsetup k: f32[3]\n"
+      "output a = gain * conv(x[1:], k)\noutput b = downsample(window_mean(a, 3), 3)",
+      {{"H", 50}, {"W", 60}});
+  const Workload received = std::get<Job>(decode_request(encode(Job{.workload = sent}))).workload;
+  CHECK((received.region == sent.region));
+  CHECK((received.program.output_values() == sent.program.output_values()));
+  CHECK(received.sizes == sent.sizes);
 }
 
 // The recipes that a 15x15 window prefers, with a star on those from the database.
 std::string preferred(std::int64_t side, const std::vector<Tuning>& tunings,
                       const CodegenOptions& options = {}) {
-  const SmallProgram small = small_program(image(side, 15));
+  const Workload small = image(side, 15);
   std::string text;
   for (const Preference& preference : preferences(small.region, small.sizes, tunings, options)) {
     text += to_text(preference.recipe) + (preference.tuned ? "* " : " ");
@@ -85,8 +131,8 @@ std::string preferred(std::int64_t side, const std::vector<Tuning>& tunings,
 
 Tuning record(std::int64_t side, const std::string& guards,
               const std::vector<std::string>& recipes) {
-  const SmallProgram small = small_program(image(side, 15));
-  Tuning tuning{key_of(small.region, small.sizes, false)};
+  const Workload small = image(side, 15);
+  Tuning tuning{key_for(small)};
   tuning.key.guards = guards;
   for (const std::string& recipe : recipes) {
     tuning.trials.push_back(
@@ -118,14 +164,16 @@ TEST_CASE("a guarded recipe is offered first where it won, and not where it lost
   const std::string all = "low_rank:2,low_rank:3,low_rank:4,separable";
   CHECK(preferred(1000, {record(1000, all, {"separable", "general", "low_rank:2"})}) ==
         "separable* general* ");
-  CHECK(preferred(1000, {record(1000, all, {"general", "separable"})}) == "general* ");
+  CHECK(preferred(1000, {record(1000, all,
+                                {"general", "separable", "low_rank:2+tile", "low_rank:3",
+                                 "low_rank:4"})}) == "general* ");
 }
 
 TEST_CASE("a search that never reached a guarded recipe leaves it to the model") {
-  const Workload volume{
-      {f32, f32, "sss", "none"}, {300, 300, 300}, {0, 0, 0}, {0, 0, 0}, {31, 31, 31}};
-  const SmallProgram small = small_program(volume);
-  Tuning tuning{key_of(small.region, small.sizes, false), "", {{"general", Status::timed, 1}}};
+  const Workload small = workload_for(
+      "input x: f32[D, H, W]\nsetup k: f32[31, 31, 31]\noutput y = corr(x, k, mode=valid)",
+      {{"D", 300}, {"H", 300}, {"W", 300}});
+  Tuning tuning{key_for(small), "", {{"general", Status::timed, 1}}};
   tuning.key.guards = "separable";
   const std::vector<Preference> found = preferences(small.region, small.sizes, {tuning}, {});
   REQUIRE(found.size() == 2);
@@ -157,7 +205,7 @@ TEST_CASE("a crash and a hang are recorded, and the search goes on in a new work
     '{"compile"'*) mkdir "$0.1" 2>/dev/null && exit 7 ;;
     '{"trial"'*) mkdir "$0.2" 2>/dev/null && kill -KILL $$
                  mkdir "$0.3" 2>/dev/null && read -r never ;;)");
-  const std::vector<Tuning> tunings = tune_workload(image(64, 5), {full_kernel}, context);
+  const std::vector<Tuning> tunings = tuned(image(64, 5), {full_kernel}, context);
   CHECK(tunings.at(0).winner().timed());
   std::multiset<std::string> failures;
   for (const Trial& trial : tunings[0].trials) {
@@ -174,7 +222,7 @@ TEST_CASE("each outcome of the guards is tuned, and what they share is measured 
   std::vector<std::string> measured;
   context.progress = [&](const Trial& trial) { measured.push_back(trial.recipe); };
   const std::vector<Tuning> tunings =
-      tune_workload(image(64, 5), {full_kernel, separable_kernel, full_kernel}, context);
+      tuned(image(64, 5), {full_kernel, separable_kernel, full_kernel}, context);
   REQUIRE(tunings.size() == 2);
   CHECK(tunings[0].key.guards == "");
   CHECK(contains(tunings[1].key.guards, "separable"));
@@ -182,23 +230,33 @@ TEST_CASE("each outcome of the guards is tuned, and what they share is measured 
   CHECK(measured.size() < tunings[0].trials.size() + tunings[1].trials.size());
 
   context.deadline = std::chrono::steady_clock::now();
-  CHECK(tune_workload(image(64, 5), {full_kernel}, context).at(0).trials.size() == 1);
+  const Workload workload = image(64, 5);
+  const std::vector<Trial> hurried = tuned(workload, {full_kernel}, context).at(0).trials;
+  const std::vector<Variant> ranking = context.codegen.ranking(workload.region, workload.sizes);
+  const Derivation untuned = allowed(ranking, {}).front().algorithm.derivation;
+  CHECK(std::ranges::count(hurried, to_text(untuned), &Trial::recipe) == 1);
+  const auto has_knobs = [](const Trial& trial) { return contains(trial.recipe, "@"); };
+  CHECK(std::ranges::none_of(hurried, has_knobs));
 }
 
 TEST_CASE("a worker that is missing is named") {
   const TuneContext context{.device = DeviceKind::emulator, .workers = {"/no/such/worker"}};
   check_error(Fault::internal, "cannot start /no/such/worker",
-              [&] { tune_workload(image(64, 5), {full_kernel}, context); });
+              [&] { tuned(image(64, 5), {full_kernel}, context); });
 }
 
 TEST_CASE("the testbed times only what is right") {
-  Testbed testbed({DeviceKind::emulator, 0, image(60, 5), false, {separable_kernel, full_kernel}});
+  Testbed testbed({DeviceKind::emulator,
+                   0,
+                   image(60, 5),
+                   false,
+                   {{{"k0", separable_kernel}}, {{"k0", full_kernel}}}});
   const Trial right = testbed.measure("separable", 0);
   CHECK(right.timed());
   CHECK(right.ms > 0);
   const Trial wrong = testbed.measure("separable", 1);  // the testbed takes the guard on trust
   CHECK(wrong.status == Status::wrong);
-  CHECK(wrong.detail.starts_with("on noise, out[0, 0] is "));
+  CHECK(wrong.detail.starts_with("on noise, y0[0, 0] is "));
 }
 
 }  // namespace

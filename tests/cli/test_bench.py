@@ -30,9 +30,25 @@ def test_results_are_checked_and_merged(flags):
     results = json.loads(Path("results.json").read_text())["jobs"]
     assert results["other"] == {"ms": 7}
     assert "K" in results["broken"]["error"]
-    assert {"ms", "untuned_ms", "variant", "extra_bytes"} <= set(results["small"])
+    assert {"ms", "untuned_ms", "variant", "kernels", "extra_bytes"} <= set(results["small"])
     assert results["small"]["share_of_bound"] <= 1
     assert ("emitted_ms" in results["small"]) == (flags == "--emitted")
+
+
+@pytest.mark.usefixtures("autogpu")
+@pytest.mark.parametrize(
+    "flags", ["--device=emulator", pytest.param("--emitted", marks=pytest.mark.gpu)]
+)
+def test_jobs_have_params_designs_and_several_arrays(flags):
+    flow = {"program": "lucas_kanade", "data": {"H": 20, "W": 30}, "params": {"sigma": 1}}
+    half = JOB | {"program": "resample", "params": {"up": 1, "down": 2}}
+    jobs = {"flow": flow | MARKS, "half": half | MARKS | {"designs": {"taps": "filters.low_pass"}}}
+    Path("jobs.json").write_text(json.dumps(jobs))
+    line = "--jobs jobs.json --output results.json --budget 0 --total 900 --no-peers"
+    assert run_script("run.py", line, flags) == 0
+
+    results = json.loads(Path("results.json").read_text())["jobs"]
+    assert all(0 < results[name]["share_of_bound"] <= 1 for name in jobs)
 
 
 @pytest.mark.usefixtures("autogpu")

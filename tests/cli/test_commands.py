@@ -100,7 +100,7 @@ def test_every_listed_variant_can_be_chosen(autogpu):
 def test_verify_covers_the_listed_variants(autogpu, device):
     results = autogpu.json(f"verify conv2d.dsp {SIZES} --device {device}")
     assert all(result["passed"] for result in results)
-    listed = autogpu.json(f"variants conv2d.dsp {SIZES}")
+    listed = autogpu.json(f"variants conv2d.dsp {SIZES} --device {device}")
     assert {result["id"] for result in results} == {variant["id"] for variant in listed}
 
 

@@ -8,6 +8,8 @@ from scipy import ndimage, signal, stats
 
 SLOPE = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]) / 8
 DISC = np.array([[0, 1, 1, 0], [1, 1, 1, 1], [1, 1, 1, 1], [0, 1, 1, 0]], bool)
+LOW_PASS = signal.butter(4, 0.2, output="sos").astype(np.float32)
+IMAGE = {"image": [23, 37]}
 
 
 def convolved(x, kernel):
@@ -34,6 +36,45 @@ def matched(x, template, mask=None):
     return {"scores": stats.pearsonr(windows, template[mask], axis=-1).statistic}
 
 
+def blur(x, sigma):
+    return ndimage.gaussian_filter(x, sigma, mode="constant")
+
+
+def slopes(image):
+    return (ndimage.correlate(image, k, mode="constant") for k in (SLOPE, SLOPE.T))
+
+
+def harris(image):
+    gx, gy = slopes(image)
+    xx, xy, yy = (blur(product, 1) for product in (gx * gx, gx * gy, gy * gy))
+    return {"response": xx * yy - xy**2 - 0.04 * (xx + yy) ** 2}
+
+
+def lucas_kanade(before, after):
+    (gx, gy), gt = slopes(before), after - before
+    xx, xy, yy, xt, yt = (blur(p, 2) for p in (gx * gx, gx * gy, gy * gy, gx * gt, gy * gt))
+    determinant = xx * yy - xy**2 + 1e-6
+    return {"u": (xy * yt - yy * xt) / determinant, "v": (xy * xt - xx * yt) / determinant}
+
+
+def steerable(image, bank):
+    return {"strongest": np.max([ndimage.correlate(image, k, mode="constant") for k in bank], 0)}
+
+
+def filtered(x, sections):
+    return {"filtered": signal.sosfilt(sections, x)}
+
+
+def resample(x, taps):
+    return {"resampled": signal.upfirdn(taps, x, 160, 147)}
+
+
+def spectrogram(x, window):
+    frames = np.lib.stride_tricks.sliding_window_view(x, len(window))[::512]
+    return {"power": np.abs(np.fft.rfft(frames * window)) ** 2}
+
+
+# The judge of each program, and its arrays: a list is the shape of noise.
 EXAMPLES = {
     "conv1d": (convolved, {"signal": [101], "kernel": [8]}),
     "conv2d": (convolved, {"image": [23, 37], "kernel": [4, 5]}),
@@ -45,7 +86,22 @@ EXAMPLES = {
     "lcc2d_disc": (lambda x, t: matched(x, t, DISC), {"image": [13, 17], "template": [4, 4]}),
     "filter_bank": (filter_bank, {"image": [13, 17], "bank": [4, 3, 5]}),
     "unsharp": (unsharp, {"image": [13, 17], "kernel": [5, 3]}),
-    "edges": (edges, {"image": [13, 17]}),
+    "edges": (edges, IMAGE),
+    "gauss2d": (lambda x: {"blurred": blur(x, 2)}, IMAGE),
+    "gauss3d": (lambda x: {"blurred": blur(x, 2)}, {"volume": [7, 9, 19]}),
+    "sharpen": (lambda x: {"sharp": x + 1.5 * (x - blur(x, 1))}, IMAGE),
+    "harris": (harris, IMAGE),
+    "lucas_kanade": (lucas_kanade, {"before": [23, 37], "after": [23, 37]}),
+    "steerable": (steerable, {"image": [13, 17], "bank": [4, 3, 5]}),
+    "box": (lambda x: {"blurred": ndimage.uniform_filter(x, 31, mode="constant")}, IMAGE),
+    "median": (lambda x: {"filtered": ndimage.median_filter(x, 3, mode="nearest")}, IMAGE),
+    "dilate": (lambda x: {"dilated": ndimage.maximum_filter(x, 15, mode="nearest")}, IMAGE),
+    "cumsum": (lambda x: {"sums": np.cumsum(x)}, {"x": [9001]}),
+    "matmul": (lambda a, b: {"out": a @ b}, {"a": [37, 21], "b": [21, 45]}),
+    "iir": (filtered, {"signal": [1001], "sections": LOW_PASS}),
+    "iir_channels": (filtered, {"signals": [3, 101], "sections": LOW_PASS}),
+    "resample": (resample, {"signal": [301], "taps": [641]}),
+    "spectrogram": (spectrogram, {"signal": [1700], "window": [64]}),
 }
 
 NAMES = sorted(path.stem for path in (Path(__file__).parents[2] / "examples").glob("*.dsp"))
@@ -56,9 +112,12 @@ NAMES = sorted(path.stem for path in (Path(__file__).parents[2] / "examples").gl
     "device", ["reference", "cpu", "emulator", pytest.param("cuda", marks=pytest.mark.gpu)]
 )
 def test_example_agrees_with_scipy(autogpu, name, device):
-    judge, shapes = EXAMPLES[name]
+    judge, given = EXAMPLES[name]
     random = np.random.default_rng(1)
-    arrays = {key: random.random(shape, np.float32) - 0.5 for key, shape in shapes.items()}
+    arrays = {
+        key: random.random(value, np.float32) - 0.5 if isinstance(value, list) else value
+        for key, value in given.items()
+    }
     for key, array in arrays.items():
         np.save(key, array)
     expected = judge(*(array.astype(float) for array in arrays.values()))

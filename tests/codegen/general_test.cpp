@@ -1,7 +1,9 @@
 // The general strategies: pointwise maths, views and reductions, and what is fused or stored.
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
+#include <filesystem>
 #include <limits>
 
 #include "tests/codegen/rig.hpp"
@@ -59,6 +61,9 @@ ON_EACH_DEVICE(complex_maths, "complex pointwise maths") {
                                  "stack([abs(a), real(a), imag(a), angle(a)])", "real(a) * 1j",
                                  "(a == b) | isnan(a) | isinf(b)", "sum(a)", "prod(b)"}));
   rig.check({}, rig.arguments({{"N", 37}}));
+
+  const Rig quotients(device, "input a: c64[N]\noutput y = 3 / (1 + a * a)");
+  quotients.check({}, quotients.arguments({{"N", 37}}, DataPattern::not_finite));
 }
 
 ON_EACH_DEVICE(views, "views, sizes, scalars and outputs that need no work") {
@@ -101,6 +106,22 @@ ON_EACH_DEVICE(reductions, "reductions") {
   rig.check({}, rig.arguments({{"D", 1}, {"H", 1}, {"W", 1}}));
 }
 
+ON_EACH_DEVICE(reduction_shapes, "reductions of every shape of team, in one step and in two") {
+  const Rig rig(device, program("input x: f32[A, N, B]", {"mean(x, axes=1)", "argmin(x, axes=1)",
+                                                          "max(i8(x * 99), axes=[1, 2]) + 1"}));
+  for (const auto& [outer, terms, inner] : std::initializer_list<std::array<int, 3>>{
+           {1, 5, 300}, {3, 100, 1}, {2, 700, 3}, {1, 600, 40}, {2, 17000, 2}, {1, 17000, 17}}) {
+    rig.check({}, rig.arguments({{"A", outer}, {"N", terms}, {"B", inner}}));
+  }
+  rig.check({}, rig.arguments({{"A", 1}, {"N", 20000}, {"B", 1}}, DataPattern::not_finite));
+}
+
+ON_EACH_DEVICE(compensated_sum, "a float64 sum keeps what each addition drops") {
+  const Rig rig(device, "input x: f64[N]\noutput y = sum(x)");
+  const Tensor x = tensor_of(ElementType::f64, {30000}, {1e17, 1, -1e17});
+  CHECK(rig.run({}, {{{"N", x.count()}}, {{"x", x}}}).front().get(0) == 10000.0);
+}
+
 ON_EACH_DEVICE(pipelines, "products that feed products") {
   const Rig rig(device, program("input x: f32[H, W]\nsetup k: f32[3, 3]\n"
                                 "let a, b = conv(x, k), corr(x, k / sum(abs(k)), border=wrap)",
@@ -113,9 +134,13 @@ ON_EACH_DEVICE(pipelines, "products that feed products") {
 ON_EACH_DEVICE(many_taps, "a Gaussian may be far wider than the image") {
   const Rig rig(device, "input x: f32[H, W]\noutput y = gaussian_blur(x, 250, border=nearest)");
   const Tensor ones = tensor_of(ElementType::f32, {64, 64}, {1});
-  const Tensor y = rig.run({}, {{{"H", 64}, {"W", 64}}, {{"x", ones}}}).front();
-  for (std::int64_t i = 0; i < y.count(); i += 63) {
-    CHECK(std::abs(y.get(i) - 1.0) <= 2e-5);
+  const Arguments arguments{{{"H", 64}, {"W", 64}}, {{"x", ones}}};
+  for (const Variant& variant : rig.variants(arguments)) {
+    INFO(to_text(variant.algorithm.derivation));
+    const Tensor y = rig.run({variant.algorithm.derivation}, arguments).front();
+    for (std::int64_t i = 0; i < y.count(); i += 63) {
+      CHECK(std::abs(y.get(i) - 1.0) <= 2e-5);
+    }
   }
 }
 
@@ -145,6 +170,14 @@ TEST_CASE("a value that is read at two places is stored, so chains do not multip
   CHECK(lowered(source + "output y = x40").run.size() == 40);
 }
 
+TEST_CASE("even and odd samples count as one reading, but a chain of them does not multiply out") {
+  std::string source = "input x0: f32[4096]\n";
+  for (int i = 1; i <= 12; ++i) {
+    source += fmt::format("let x{0} = x{1}[::2] * x{1}[1::2]\n", i, i - 1);
+  }
+  CHECK(lowered(source + "output y = x12").run.size() == 6);
+}
+
 // The emulator's compiler takes more than NVRTC does.
 TEST_CASE("NVRTC compiles every template, for the oldest and the newest GPUs") {
   const Rig rig(DeviceKind::emulator,
@@ -158,6 +191,32 @@ TEST_CASE("NVRTC compiles every template, for the oldest and the newest GPUs") {
     CHECK_NOTHROW(
         compile_kernels(DeviceKind::cuda, target, rig.plan(parse_recipe(recipe)).kernels));
   }
+}
+
+TEST_CASE("NVRTC compiles the templates of the data-parallel blocks") {
+  const Rig rig(DeviceKind::emulator, R"(
+      input x: f32[N, 40]
+      input a: f64[N, 4, 4]
+      let nearest = argmin(sum((x[:, None] - x[::2])^2, axes=-1), axes=1)
+      def round(b) = solve(a, b)
+      output sums, kept = cumsum(nearest), compact(x, nearest > 3, 9)[0]
+      output bins, gram = scatter_add(x, x, nearest), transpose(x) @ sample(x, x[:, 0])
+      output best, solved = topk(x, 3, axes=0)[0], iterate(round, a, times=N))");
+  for (const auto& [recipe, capability] :
+       {std::pair("screen_distances@queries=32", 75), {"tiles:32x32", 120}}) {
+    CHECK_NOTHROW(compile_kernels(DeviceKind::cuda, {.compute_capability = capability},
+                                  rig.plan(parse_recipe(recipe)).kernels));
+  }
+}
+
+// A generated file holds the headers of all its kernels, whichever those are.
+TEST_CASE("no two headers of the device library clash") {
+  Kernel kernel{"idle_1", "namespace idle_1 { __global__ void kernel() {} }"};
+  for (const auto& file : std::filesystem::directory_iterator("codegen/templates/device")) {
+    kernel.headers.insert(file.path().filename());
+  }
+  kernel.headers.erase("intrinsics.cuh");  // it comes first in any case
+  CHECK_NOTHROW(compile_kernels(DeviceKind::cuda, {}, {kernel}));
 }
 
 TEST_CASE("NVRTC compiles the templates of lcc") {
@@ -184,7 +243,7 @@ TEST_CASE("a recipe that does not apply is refused with the reason") {
   refuses("direct@colour=1", "no knob 'colour'");
   refuses("direct@rows", "not a knob with a whole number");
   refuses("overlap_save:128x256", "shared memory");
-  refuses("overlap_save:2048", "rules do not hold");
+  refuses("overlap_save:2048", "rules hold in no region");
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ ON_EACH_DEVICE(lcc_volumes, "lcc of volumes") {
 
 ON_EACH_DEVICE(lcc_large, "lcc with a large template") {
   check_lcc(device, "input x: f32[H, W]\nsetup t: f32[35, 41]\noutput y = lcc(x, t)",
-            {{{"H", 75}, {"W", 63}}}, {"tile-fft", "multi-pass-fft"});
+            {{{"H", 75}, {"W", 63}}}, {"tile-fft", "multi-pass-fft", "general"});
 }
 
 ON_EACH_DEVICE(lcc_borders, "lcc of a bank on integers, with a border") {

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 #include "autotune/judge/judge.hpp"
+#include "codegen/unfused.hpp"
 #include "compiler/front/load.hpp"
 #include "runtime/executable.hpp"
 
@@ -18,6 +20,10 @@ Tensor tensor_of(ElementType type, const Extents& shape,
     tensor.set(i, elements[i % elements.size()]);
   }
   return tensor;
+}
+
+bool same_bits(const Tensor& a, const Tensor& b) {
+  return std::ranges::equal(a.bytes(), b.bytes());
 }
 
 Rig::Rig(DeviceKind kind, const std::string& source, const Bindings& fixed, bool strict)
@@ -59,8 +65,15 @@ std::vector<Variant> Rig::variants(const Arguments& arguments) const {
 
 Plan Rig::plan(const Recipe& recipe) const {
   Choices choices;
-  for (const Value& region : find_regions(program_)) {
-    choices.emplace(region, recipe);
+  for (const Region& region : find_regions(program_)) {
+    const bool serves =
+        leaves_stages(region, recipe.derivation)
+            ? derive_unfused(recipe, region, options_).has_value()
+            : options_.rules.derive(region, recipe.derivation, options_.strict).has_value();
+    if (serves) choices.emplace(region, recipe);
+  }
+  if (choices.empty() && recipe != Recipe{}) {
+    refuse_variant(recipe, find_regions(program_).at(0), "its rules hold in no region");
   }
   return make_plan(program_, {{program_, choices}}, options_);
 }

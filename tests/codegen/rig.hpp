@@ -26,6 +26,8 @@ namespace autogpu::testing {
 Tensor tensor_of(ElementType type, const Extents& shape,
                  const std::vector<std::complex<double>>& elements);
 
+bool same_bits(const Tensor& a, const Tensor& b);
+
 class Rig {
  public:
   // The sizes in `fixed` are compiled in.
@@ -39,7 +41,8 @@ class Rig {
   // which is slow to compile and to run, only the model's favourite of each family.
   [[nodiscard]] std::vector<Variant> variants(const Arguments& arguments) const;
 
-  // The recipe serves every region. Each array starts `shift` elements past an aligned address.
+  // The recipe serves every region where its rules hold. Each array starts `shift` elements past an
+  // aligned address.
   [[nodiscard]] std::vector<Tensor> run(const Recipe& recipe, const Arguments& arguments,
                                         int shift = 0) const;
   void check(const Recipe& recipe, const Arguments& arguments, int shift = 0) const;

@@ -58,6 +58,15 @@ bool same_bytes(const Tensor& a, const Tensor& b) {
   return std::ranges::equal(a.bytes(), b.bytes());
 }
 
+TEST_CASE("every variant of a change of rate is within the bound") {
+  check_cases({
+      {"f32[40011]", "f32[3201]", "upfirdn(x, k, 160, 147)"},
+      {"i16[2, 1501]", "f32[2, 1, 9]", "upfirdn(x, k, 4, 6, border=symmetric)"},
+      {"f64[7, 3]", "f64[2]", "upfirdn(x, k, 5, 2, axis=0, border=wrap)"},
+      {"f32[999]", "f32[30]", "upfirdn(x, k, 3, 2)[7:-40:5]"},
+  });
+}
+
 TEST_CASE("every variant of a sliding product is within the bound") {
   check_cases({
       {"f32[1]", "f32[1]", "conv(x, k)"},
@@ -158,10 +167,10 @@ TEST_CASE("what no loop matches goes to the evaluator, between the loops") {
 TEST_CASE("a loop takes in the padding, the conversion and the whole of a transform") {
   const Bindings sizes{{"H", 300}, {"W", 200}};
   for (const char* call : {"conv(x, k, border=wrap)", "lcc(x, k, mode=same, border=wrap)"}) {
-    const Value region = find_regions(Case{"u8[H, W]", "f32[17, 16]", call}.program()).at(0);
+    const Region region = find_regions(Case{"u8[H, W]", "f32[17, 16]", call}.program()).at(0);
     for (const Variant& variant : cpu::list_variants(region, sizes, {.strict = true})) {
       INFO(to_text(variant.algorithm.derivation));
-      const std::vector<cpu::Step> steps = cpu::schedule({variant.algorithm.result}, {}, sizes);
+      const std::vector<cpu::Step> steps = cpu::schedule(variant.algorithm.results, {}, sizes);
       CHECK(steps.size() == (variant.algorithm.guard ? 2 : 1));
       for (const cpu::Step& step : steps) CHECK(step.loop != nullptr);
     }

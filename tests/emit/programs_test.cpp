@@ -24,7 +24,7 @@ output out = gain * conv(image, kernel, border=symmetric)
 Plan filter_plan(const std::vector<std::string>& families) {
   const Program program = parse_program(filter_text, "filter.dsp");
   const Program windowed = specialise(program, {{"KH", 5}, {"KW", 8}});
-  const Value region = find_regions(windowed).at(0);
+  const Region region = find_regions(windowed).at(0);
   const std::vector<Variant> variants =
       list_variants(region, {{"H", 512}, {"W", 512}, {"KH", 5}, {"KW", 8}}, {});
   const Size window = both(equal(Size::symbol("KH"), 5), equal(Size::symbol("KW"), 8));
@@ -94,6 +94,53 @@ TEST_CASE("generated code agrees with the reference at open sizes") {
 TEST_CASE("on a GPU, generated code agrees with the reference" *
           doctest::skip(cuda_device_count() == 0)) {
   check_families(DeviceKind::cuda);
+}
+
+TEST_CASE("generated code transforms a length that is left open") {
+  const Program program = parse_program("input x: f32[N]\noutput y = abs(fft(x))", "bins.dsp");
+  const BuiltCode code(DeviceKind::emulator, emit(make_plan(program, {{program}}, {})), "bins");
+  for (const std::int64_t length : {1, 8, 4099}) {
+    const Tensor x = noise({length});
+    void* plan = nullptr;
+    REQUIRE(code.call("create", &plan, Sizes<1>{length}) == 0);
+    const Memory input = code.upload(x);
+    const Memory output = code.upload(x);
+    CHECK(code.call("run", plan, input.get(), output.get(), nullptr) == 0);
+    const Tensor y = code.download(output, ElementType::f32, {length});
+    code.call<void>("destroy", plan);
+
+    const Tensor expected = evaluate(program.output_values(), {{{"N", length}}, {{"x", x}}}).at(0);
+    const double bound = 1e-5 * expected.get(0).real();
+    int wrong = 0;
+    for (int i = 0; i < length; ++i) wrong += std::abs(y.get(i) - expected.get(i)) <= bound ? 0 : 1;
+    CHECK_MESSAGE(wrong == 0, length);
+  }
+}
+
+TEST_CASE("generated code repeats its launches as often as an input says") {
+  const Program program = parse_program(R"(
+      input x: f32[N]
+      input rounds: i32
+      def shifted(y) = y[::-1] * 2 + x
+      output y = iterate(shifted, x, times=rounds))",
+                                        "repeated.dsp");
+  const BuiltCode code(DeviceKind::emulator, emit(make_plan(program, {{program}}, {})), "repeated");
+  const Tensor x = noise({300});
+  void* plan = nullptr;
+  REQUIRE(code.call("create", &plan, Sizes<1>{300}) == 0);
+  const Memory input = code.upload(x);
+  const Memory output = code.upload(x);
+  for (const int rounds : {3, 0, 4}) {
+    CHECK(code.call("run", plan, input.get(), rounds, output.get(), nullptr) == 0);
+    Tensor count(ElementType::i32, {});
+    count.set(0, rounds);
+    const Arguments arguments{{{"N", 300}}, {{"x", x}, {"rounds", count}}};
+    const Tensor expected = evaluate(program.output_values(), arguments, Precision::declared).at(0);
+    CHECK(std::ranges::equal(code.download(output, ElementType::f32, {300}).bytes(),
+                             expected.bytes()));
+  }
+  CHECK(code.call("run", plan, input.get(), -1, output.get(), nullptr) != 0);
+  code.call<void>("destroy", plan);
 }
 
 }  // namespace

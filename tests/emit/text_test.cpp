@@ -85,6 +85,12 @@ TEST_CASE("a statement of thousands of terms can be formatted") {
   CHECK(code.ends_with(": 0;\n"));
 }
 
+TEST_CASE("a huge file is not formatted") {
+  std::string code;
+  for (int i = 0; i < 50'000; ++i) code += "int  b = 0;\n";
+  CHECK((format_code(code) == code));
+}
+
 TEST_CASE("messages reach the caller as they were written") {
   const Plan plan = awkward_plan();
   const BuiltCode code(DeviceKind::emulator, emit(plan), public_prefix(plan.program.name));

@@ -1,11 +1,11 @@
 // Runs the programs in cases/. Each starts at a line "## TITLE", and its comments say, in order:
 //
-//   # param: NAME VALUE              overrides a param
-//   # given: NAME [SHAPE] NUMBERS    sets an input or a setup; (1,2) is complex
-//   # check: NAME TYPE[SHAPE] NUMBERS    an output, for what is given so far; one number stands for
-//   all # form: NAME FORMULA             the operators of an output # refused: TEXT the given sizes
-//   fail a requirement that says this # error: TEXT                    the program is refused, and
-//   its report says this
+//   # param: NAME VALUE                overrides a param
+//   # given: NAME [SHAPE] NUMBERS      sets an input or a setup; (1,2) is complex
+//   # check: NAME TYPE[SHAPE] NUMBERS  an output, for what is given so far; one number serves all
+//   # form: NAME FORMULA               the operators of an output
+//   # refused: TEXT                    the given sizes fail a requirement that says this
+//   # error: TEXT                      the program is refused, and its report says this
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -1,1 +1,1 @@
-autogpu_test(rewrite USES autogpu_rewrite autogpu_front)
+autogpu_test(rewrite USES autogpu_rewrite autogpu_front autogpu_autotune)

@@ -63,18 +63,18 @@ TEST_CASE("steps work on the nodes that the derivation has made") {
       inner.with_operands({ir::make("negate", {inner}, {}, {.line = 5}), inner.operand(1)});
   CHECK(derivations(rules, region) == "general negated mended negated+undone ");
 
-  const Value result = rules.derive(region, parse_derivation("negated"), false).value().result;
+  const Value result = rules.derive(region, parse_derivation("negated"), false).value().results[0];
   CHECK(formula(result) == "negate(correlate(negate(correlate(x, k)), negate(k)))");
   CHECK(result.span().line == 77);
   CHECK(result.operand(0).operand(1).span().line == 77);
   CHECK(result.operand(0).operand(0).span().line == 5);
 }
 
-TEST_CASE("regions are the correlations that run at each call") {
+TEST_CASE("stages are the correlations that run at each call") {
   const Value inner = region_of({3});
   const Value& k = inner.operand(1);
   const Value outer = inner.with_operands({inner, inner.with_operands({k, k})});
-  CHECK((find_regions({.outputs = {{"y", outer}}}) == std::vector{inner, outer}));
+  CHECK((stages_of({outer}) == std::vector<Region>{inner, outer}));
 }
 
 TEST_CASE("the loader rejects mistakes") {
@@ -106,7 +106,7 @@ TEST_CASE("the engine rejects mistakes that show in use") {
       {rule("r exact", "when k > 0\nto x"), "expected one bool"},
       {rule("r exact", "choose a in 1..300\nchoose b in 1..300\nto x"), "more than 1000 choices"},
       {"def twice(x, n) = x if n == 0 else twice(x + x, n - 1)\n" +
-           rule("r exact", "choose n in 1..600\nto correlate(twice(x, 100), k * n, axes=axes)"),
+           rule("r exact", "choose n in 1..600\nto correlate(twice(x * n, 100), k, axes=axes)"),
        "more than 50000 nodes"},
   };
   for (const auto& [text, message] : cases) {

@@ -26,7 +26,7 @@ inline Value region_of(const Shape& window, ElementType type = ElementType::f32)
 }
 
 // The derivations, with a space after each.
-inline std::string derivations(const RuleSet& rules, const Value& region) {
+inline std::string derivations(const RuleSet& rules, const Region& region) {
   std::string text;
   for (const Algorithm& algorithm : rules.enumerate(region, false)) {
     text += to_text(algorithm.derivation) + " ";

@@ -43,16 +43,16 @@ TEST_CASE("the rules give these forms") {
   };
   for (const auto& [derivation, form] : forms) {
     const Algorithm algorithm = derived(region, derivation).value();
-    CHECK(formula(algorithm.result) == form);
+    CHECK(formula(algorithm.results[0]) == form);
     CHECK(algorithm.condition.text() == "1");
   }
-  const Value strict = derived(region, "overlap_save:64x128", true).value().result;
+  const Value strict = derived(region, "overlap_save:64x128", true).value().results[0];
   CHECK(to_text(strict.sizes("step")) == "[50, 112]");
   CHECK(formula(strict.operand(3)) == "reshape(divide(max(abs(tiles(x))), 4))");
 }
 
 TEST_CASE("a long transform is cut evenly into passes") {
-  const Value result = derived(region_of({100'000}), "multi_pass:16:10").value().result;
+  const Value result = derived(region_of({100'000}), "multi_pass:16:10").value().results[0];
   std::string levels;
   for (const Value& node : topological_order({result})) {
     if (node.is("spectrum") || node.is("unspectrum")) levels += to_text(node.sizes("levels"));
@@ -104,13 +104,22 @@ TEST_CASE("guards accept rounded kernels of low rank, and no others") {
   }
 }
 
+TEST_CASE("the guard of box wants equal taps, and only large windows have one") {
+  CHECK(guard_holds("box", 65, [](int, int) { return 0.25; }));
+  CHECK(!guard_holds("box", 65, [](int i, int j) { return i + j == 128 ? 1.0000002 : 1; }));
+  CHECK(!guard_holds("box", 65, [](int, int) { return std::nan(""); }));
+  CHECK(!derived(region_of({63, 63}), "box"));
+  CHECK(!derived(region_of({65, 65}), "separable+box"));
+}
+
 TEST_CASE("a literal kernel needs no guard, and one that changes at each call is not factored") {
   const Tensor sobel = tensor_of(f32, {3, 3}, {-1, 0, 1, -2, 0, 2, -1, 0, 1});
   const Tensor laplace = tensor_of(f32, {3, 3}, {0, 1, 0, 1, -4, 1, 0, 1, 0});
   CHECK(!derived(region_with(ir::constant(sobel)), "separable").value().guard);
   CHECK(!derived(region_with(ir::constant(laplace)), "separable"));
   CHECK(derived(region_with(ir::constant(laplace)), "low_rank:2"));
-  CHECK(derived(region_with(ir::constant(Tensor(f32, {201, 201}))), "low_rank:4"));
+  CHECK(!derived(region_with(ir::constant(laplace)), "low_rank:3"));
+  CHECK(derived(region_with(ir::constant(Tensor(f32, {201, 201}))), "separable"));
   CHECK(!derived(region_with(ir::input("k", {f32, {3, 3}})), "separable"));
 }
 

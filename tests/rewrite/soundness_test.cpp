@@ -11,6 +11,7 @@
 #include "compiler/ir/walk.hpp"
 #include "compiler/rewrite/rewrite.hpp"
 #include "tests/ir/arrays.hpp"
+#include "tests/rewrite/identities.hpp"
 
 namespace autogpu::testing {
 namespace {
@@ -138,7 +139,7 @@ void check_problem(const Problem& problem, bool strict, std::set<std::string>& f
     for (const Algorithm& algorithm : algorithms) {
       if (!applies(algorithm, arguments)) continue;
       INFO(to_text(algorithm.derivation), ", finite: ", finite, ", strict: ", strict);
-      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      const Tensor actual = evaluate(algorithm.results, arguments, Precision::declared)[0];
       CHECK(count_wrong(numbers_of(actual), numbers_of(expected), bounds) == 0);
       for (const Step& step : algorithm.derivation) fired.insert(step.rule);
     }
@@ -177,7 +178,7 @@ Value region_for(const Match& match) {
                            "setup t: " + declared(match.type, match.pattern) +
                            "setup weights: " + declared(f32, match.pattern) +
                            "output y = lcc(x, t, " + match.options + ")";
-  return find_regions(parse_program(text, "match.dsp")).at(0);
+  return find_regions(parse_program(text, "match.dsp")).at(0).stage();
 }
 
 // All but x. Some weights are zero, and long stretches of the data are not chosen.
@@ -213,10 +214,49 @@ void check_match(const Match& match, std::set<std::string>& fired) {
     for (const Algorithm& algorithm : algorithms) {
       if (!applies(algorithm, arguments)) continue;
       INFO(to_text(algorithm.derivation), ", gain: ", gain);
-      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      const Tensor actual = evaluate(algorithm.results, arguments, Precision::declared)[0];
       CHECK(count_wrong(numbers_of(actual), expected, bounds) == 0);
       for (const Step& step : algorithm.derivation) fired.insert(step.rule);
     }
+  }
+}
+
+// The bound of a Fourier transform, or of a mild recursive filter, follows its largest output.
+void check_transform(ElementType type, const Extents& shape, const std::string& call,
+                     std::set<std::string>& fired) {
+  const std::string declared =
+      std::string(name_of(type)) + to_text(Shape(shape.begin(), shape.end()));
+  const Program program = parse_program("input x: " + declared + "\noutput y = " + call);
+  const Value region = find_regions(program).at(0).stage();
+  const Arguments arguments{{}, {{"x", random_tensor(type, shape, 3)}}};
+  const Tensor expected = evaluate({region}, arguments)[0];
+  const double tolerance = real_type(type) == f32 ? 1e-5 : 1e-13;
+  const std::vector bounds(expected.count(), tolerance * std::ranges::max(magnitudes(expected)));
+  for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region, false)) {
+    INFO(call, " of ", declared, ": ", to_text(algorithm.derivation));
+    const Tensor actual = evaluate(algorithm.results, arguments, Precision::declared)[0];
+    CHECK(count_wrong(numbers_of(actual), numbers_of(expected), bounds) == 0);
+    for (const Step& step : algorithm.derivation) fired.insert(step.rule);
+  }
+}
+
+// The data is positive, so a sum is also that of its terms' magnitudes.
+void check_windows(ElementType type, const Extents& shape, const std::string& call,
+                   std::set<std::string>& fired) {
+  const std::string declared =
+      std::string(name_of(type)) + to_text(Shape(shape.begin(), shape.end()));
+  const Program program = parse_program("input x: " + declared + "\noutput y = " + call);
+  const Value region = find_regions(program).at(0).stage();
+  Tensor x = data_for({type, shape}, false);
+  x.set(x.count() / 2, std::nan(""));
+  const Tensor expected = evaluate({region}, {{}, {{"x", x}}})[0];
+  std::vector<double> bounds = magnitudes(expected);
+  for (double& bound : bounds) bound *= real_type(type) == f32 ? 1e-5 : 1e-13;
+  for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region, false)) {
+    INFO(call, " of ", declared, ": ", to_text(algorithm.derivation));
+    const Tensor actual = evaluate(algorithm.results, {{}, {{"x", x}}}, Precision::declared)[0];
+    CHECK(count_wrong(numbers_of(actual), numbers_of(expected), bounds) == 0);
+    for (const Step& step : algorithm.derivation) fired.insert(step.rule);
   }
 }
 
@@ -255,6 +295,22 @@ TEST_CASE("every rule keeps the contract") {
     INFO(match.options);
     check_match(match, fired);
   }
+  check_windows(c128, {9, 2, 14}, "window_sum(x, [4, 5], axes=[0, 2])", fired);
+  check_windows(f32, {9, 14}, "window_min(x, 3)", fired);
+  check_windows(u8, {5, 6, 7}, "window_max(x, [2, 3, 4], mode=full)", fired);
+  check_windows(f32, {20, 21, 3}, "window_median(x, [8, 9], axes=[0, 1])", fired);
+  check_windows(f64, {5, 6, 7}, "window_median(x, [2, 3, 4], mode=full)", fired);
+  check_windows(i64, {2, 70}, "window_median(x, [12], border=wrap)", fired);
+  check_windows(f32, {40}, "corr(x, [[0.5], [3]] * ones(6), axes=0)", fired);
+  check_transform(f64, {2, 17000, 3}, "sosfilt(x, [[1, 2, 1, 1, -1.5, 0.7]], axes=1)", fired);
+  check_transform(c64, {17000},
+                  "sosfilt(x, [[1, 0, 0, 1, -1j, 0], [1, 1, 0, 2, 1, 1]], state=1)[0]", fired);
+  check_transform(c128, {36000}, "ifft(x)", fired);
+  check_transform(f64, {2, 1031, 3}, "rfft(x, axes=1)", fired);
+  check_transform(f32, {2100, 2}, "rfft(x, axes=0)", fired);
+  check_transform(c128, {2, 38, 3}, "irfft(x, axes=1)", fired);
+  check_transform(c64, {1, 1, 1, 1, 2, 563}, "irfft(x, size=1125)", fired);
+  check_identities(fired);
   for (const std::string& name : RuleSet::builtin().names()) {
     CHECK_MESSAGE(fired.contains(name), "no problem lets the rule ", name, " fire");
   }
@@ -268,11 +324,11 @@ TEST_CASE("a program's own padded selection is not taken for border=ignore") {
         "lcc(pad(x[0], 1, 3), t[0], x_mask=pad(ones([22], type=bool), 1, 1))",
         "lcc(pad(x, 1, 1), t, axes=1, x_mask=pad(ones([1, 20], type=bool), 1, 1))"}) {
     const std::string text = "input x: f32[1, 20]\nsetup t: f32[3, 4]\noutput y = " + call;
-    const Value region = find_regions(parse_program(text, "match.dsp")).at(0);
+    const Value region = find_regions(parse_program(text, "match.dsp")).at(0).stage();
     const Numbers expected = numbers_of(evaluate({region}, arguments)[0]);
     for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region, false)) {
       INFO(call, ": ", to_text(algorithm.derivation));
-      const Tensor actual = evaluate({algorithm.result}, arguments, Precision::declared)[0];
+      const Tensor actual = evaluate(algorithm.results, arguments, Precision::declared)[0];
       CHECK(count_wrong(numbers_of(actual), expected, std::vector(expected.size(), 1e-4)) == 0);
     }
   }
@@ -295,8 +351,8 @@ TEST_CASE("the rules of lcc leave few windows of ordinary data to the definition
     for (const Algorithm& algorithm : RuleSet::builtin().enumerate(region_for(match), false)) {
       if (algorithm.derivation.empty()) continue;
       INFO(match.options, ": ", to_text(algorithm.derivation));
-      const Numbers guess =
-          numbers_of(evaluate({algorithm.result.operand(0)}, arguments, Precision::declared)[0]);
+      const Numbers guess = numbers_of(
+          evaluate({algorithm.results[0].operand(0)}, arguments, Precision::declared)[0]);
       CHECK(std::ranges::count_if(guess, [](auto z) { return std::isnan(z.real()); }) <=
             guess.size() / 100);
     }

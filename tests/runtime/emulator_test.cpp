@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -172,6 +173,22 @@ TEST_CASE("a kernel whose threads were left waiting can be unloaded") {
   check_error(Fault::internal, "waits at the barrier",
               [&] { Bench(device).run("divergent", 5, 1); });
   CHECK(Bench(device).run("count", 1, 1) == std::vector<float>{1});
+}
+
+TEST_CASE_FIXTURE(Bench, "a device outlives the host threads that launched on it") {
+  // A stack this large is unmapped when its thread ends, along with the thread's storage.
+  pthread_attr_t large_stack;
+  pthread_attr_init(&large_stack);
+  pthread_attr_setstacksize(&large_stack, std::size_t{256} << 20);
+  const auto launch = [](void* bench) -> void* {
+    static_cast<Bench*>(bench)->run("count", 1, 1);
+    return nullptr;
+  };
+  pthread_t thread{};
+  REQUIRE(pthread_create(&thread, &large_stack, launch, static_cast<Bench*>(this)) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&large_stack);
+  CHECK(run("count", 1, 1) == std::vector<float>{1});
 }
 
 TEST_CASE("the probes are CUDA") {

@@ -82,10 +82,18 @@ __device__ T real_floor_divide(T a, T b) {
 
 template <class T>
 __device__ T minimum(T a, T b) {
-  return is_nan(a) || a < b ? a : b;
+  if constexpr (is_same<T, float>) {
+    return extreme_or_nan<false>(a, b);
+  } else {
+    return is_nan(a) || a < b ? a : b;
+  }
 }
 
 template <class T>
 __device__ T maximum(T a, T b) {
-  return is_nan(a) || a > b ? a : b;
+  if constexpr (is_same<T, float>) {
+    return extreme_or_nan<true>(a, b);
+  } else {
+    return is_nan(a) || a > b ? a : b;
+  }
 }

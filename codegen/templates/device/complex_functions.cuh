@@ -6,6 +6,9 @@ __device__ Complex<T> complex_divide(Complex<T> a, Complex<T> b) {
   if (b == Complex<T>{}) {
     return {a.re / fabs(b.re), a.im / fabs(b.re)};
   }
+  if (is_finite(a) && (isinf(b.re) || isinf(b.im))) {
+    return {};  // as in C, whatever the divisor's other part
+  }
   if (fabs(b.re) < fabs(b.im)) {
     a = {a.im, -a.re};
     b = {b.im, -b.re};

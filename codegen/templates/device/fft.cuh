@@ -180,6 +180,31 @@ __device__ __forceinline__ void multiply_spectrum(Complex<T> (&points)[Stage::po
   }
 }
 
+// Spectra that a bank shares are laid out in the same way.
+template <class Stage, class T>
+__device__ __forceinline__ void load_spectrum(Complex<T> (&points)[Stage::points],
+                                              const Complex<T>* spectrum) {
+  constexpr int threads = 1 << count_bits(Stage::threads);
+  const auto* pairs = reinterpret_cast<const Pack<Complex<T>, 2>*>(spectrum) + threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < Stage::points; i += 2) {
+    const Pack<Complex<T>, 2> pair = pairs[i / 2 * threads];
+    points[i] = pair.items[0];
+    points[i + 1] = pair.items[1];
+  }
+}
+
+template <class Stage, class T>
+__device__ __forceinline__ void store_spectrum(const Complex<T> (&points)[Stage::points],
+                                               Complex<T>* spectrum) {
+  constexpr int threads = 1 << count_bits(Stage::threads);
+  auto* pairs = reinterpret_cast<Pack<Complex<T>, 2>*>(spectrum) + threadIdx.x;
+#pragma unroll
+  for (int i = 0; i < Stage::points; i += 2) {
+    pairs[i / 2 * threads] = {{points[i], points[i + 1]}};
+  }
+}
+
 // Between passes, a tile lies in global memory in the order of its flat index.
 template <class Stage, class T>
 __device__ __forceinline__ void load_points(Complex<T> (&points)[Stage::points],

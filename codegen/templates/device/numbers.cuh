@@ -72,6 +72,16 @@ __device__ __forceinline__ T add_product(T sum, T a, T b) {
   }
 }
 
+// sum + weight * x, where a complex x may have a real weight.
+template <class Number, class Weight>
+__device__ __forceinline__ Number add_weighted(Number sum, Weight weight, Number x) {
+  if constexpr (is_same<Number, Weight>) {
+    return add_product(sum, weight, x);
+  } else {
+    return {fma(weight, x.re, sum.re), fma(weight, x.im, sum.im)};
+  }
+}
+
 // Narrowing to an integer rounds ties to even and saturates; NaN gives 0.
 template <class To, class From>
 __device__ __forceinline__ To convert(From x) {
@@ -119,7 +129,7 @@ __device__ __forceinline__ To convert(From x) {
 }
 
 [[maybe_unused]] __host__ __device__ constexpr long long floor_mod(long long a, long long b) {
-  return 0 <= a && a < b ? a : a - floor_div(a, b) * b;
+  return 0 <= a && a < b ? a : a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
 }
 
 // Splits the lowest digit off a number under 2^31. With a reciprocal of nearly 2^63 / base the

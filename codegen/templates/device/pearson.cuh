@@ -8,6 +8,11 @@ class UnitRange {
     most_ = fmax(most_, x);
   }
 
+  __device__ void join_lane(int bits) {
+    least_ = fmin(least_, from_lane(least_, bits));
+    most_ = fmax(most_, from_lane(most_, bits));
+  }
+
   __device__ bool is_flat() const { return !(least_ < most_); }
 
   __device__ void settle() {
@@ -68,6 +73,23 @@ class Pearson {
 
   __device__ bool add(double x, bool selected, double t, double weight) {
     return add(x, t, selected ? weight : 0);
+  }
+
+  // Ends a pass in which the lanes of a warp have shared the terms.
+  __device__ void join_lanes() {
+    for (int bits = 16; bits > 0; bits /= 2) {
+      if (pass_ == 1) {
+        samples_.join_lane(bits);
+        taps_.join_lane(bits);
+        weights_.join_lane(bits);
+        continue;
+      }
+      double* const sums[] = {&sum_weights_, &sum_x_, &sum_t_, &xx_, &tt_, &xt_};
+#pragma unroll
+      for (double* const sum : sums) {
+        *sum += from_lane(*sum, bits);
+      }
+    }
   }
 
   // What is left of the sums corrects for the rounding of the means.

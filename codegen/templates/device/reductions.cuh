@@ -1,70 +1,151 @@
 #include "arithmetic.cuh"
 #include "sums.cuh"
-// The states of reductions. Each is made from one element and its index, and merges with another.
+// Reductions. A state is made from no element, or from one and its index, and merges with another.
 
+// Of integers, or of single precision in double.
 template <class T>
 struct Sum {
-  Wide<T> value;
+  Wide<T> sum;
 
+  __device__ static Sum none() { return {}; }
   __device__ static Sum of(T x, long long /*index*/) { return {convert<Wide<T>>(x)}; }
+  __device__ Wide<T> result() const { return sum; }
   __device__ Sum merged(Sum other) const {
     if constexpr (is_same<T, long long>) {
-      return {wrapping_add(value, other.value)};
+      return {wrapping_add(sum, other.sum)};
     } else {
-      return {value + other.value};
+      return {sum + other.sum};
     }
+  }
+};
+
+// Of double precision. Knuth's two-sum gives the exact error of each addition.
+template <class T>
+struct CompensatedSum {
+  T sum;
+  T error;
+
+  __device__ static CompensatedSum none() { return {}; }
+  __device__ static CompensatedSum of(T x, long long /*index*/) { return {x, T{}}; }
+  __device__ T result() const { return is_finite(error) ? sum + error : sum; }
+  __device__ CompensatedSum merged(CompensatedSum other) const {
+    const T total = sum + other.sum;
+    const T taken = total - sum;
+    return {total, error + other.error + ((sum - (total - taken)) + (other.sum - taken))};
   }
 };
 
 template <class T>
 struct Product {
-  Wide<T> value;
+  Wide<T> product;
 
+  __device__ static Product none() { return {convert<Wide<T>>(1)}; }
   __device__ static Product of(T x, long long /*index*/) { return {convert<Wide<T>>(x)}; }
-  __device__ Product merged(Product other) const { return {multiply(value, other.value)}; }
+  __device__ Wide<T> result() const { return product; }
+  __device__ Product merged(Product other) const { return {multiply(product, other.product)}; }
 };
 
-// The first largest or least element. NaN beats every number.
+// The largest or least element. NaN beats every number.
 template <class T, bool Largest>
 struct Extreme {
   T value;
+
+  __device__ static Extreme none() {
+    // Integers saturate.
+    const float worst = Largest ? -infinity<float>() : infinity<float>();
+    return {is_same<T, bool> ? T(!Largest) : convert<T>(worst)};
+  }
+  __device__ static Extreme of(T x, long long /*index*/) { return {x}; }
+  __device__ T result() const { return value; }
+  __device__ Extreme merged(Extreme other) const {
+    return {Largest ? maximum(value, other.value) : minimum(value, other.value)};
+  }
+};
+
+// The index of the first such element.
+template <class T, bool Largest>
+struct FirstExtreme {
+  T value;
   long long index;
 
-  __device__ static Extreme of(T x, long long index) { return {x, index}; }
-  __device__ bool beats(Extreme other) const {
+  __device__ static FirstExtreme none() { return {Extreme<T, Largest>::none().value, ~0ULL >> 1}; }
+  __device__ static FirstExtreme of(T x, long long index) { return {x, index}; }
+  __device__ long long result() const { return index; }
+  __device__ bool beats(FirstExtreme other) const {
     return !is_nan(other.value) &&
            (is_nan(value) || (Largest ? value > other.value : value < other.value));
   }
-  __device__ Extreme merged(Extreme other) const {
+  __device__ FirstExtreme merged(FirstExtreme other) const {
     return beats(other) || (!other.beats(*this) && index < other.index) ? *this : other;
   }
 };
 
-template <class T>
-using Least = Extreme<T, false>;
-template <class T>
-using Largest = Extreme<T, true>;
+// A thread's place among those that reduce together. A block holds Threads / size teams, where the
+// size is a power of two. Each takes one output, and shares its terms with `parts` - 1 teams of
+// other blocks. With `Across`, neighbouring threads have neighbouring outputs, and else terms.
+template <int Threads, bool Across>
+struct Team {
+  unsigned size;
+  unsigned parts;
 
-// Reduces state_of(0), ..., state_of(count - 1). A team is one thread or a whole block; its first
-// thread gets the result.
-template <class State, int Team, class StateOf>
-__device__ State reduce(long long count, StateOf state_of) {
-  const int member = threadIdx.x % Team;
-  State state = state_of(lesser(member, count - 1));
-  for (long long i = member + Team; i < count; i += Team) {
-    state = state.merged(state_of(i));
+  __device__ int bits() const { return __popc(size - 1); }
+  __device__ int team_bits() const { return __popc(Threads - 1) - bits(); }
+  __device__ unsigned member() const {
+    return Across ? threadIdx.x >> team_bits() : threadIdx.x & (size - 1);
   }
-  if constexpr (Team > 1) {
-    __shared__ State states[Team];
-    for (int half = Team / 2; half > 0; half /= 2) {
-      if (member >= half && member < 2 * half) {
-        states[member] = state;
+  // Neighbouring blocks read neighbouring memory too.
+  __device__ unsigned part() const {
+    return parts == 1 ? 0 : Across ? blockIdx.x / (gridDim.x / parts) : blockIdx.x % parts;
+  }
+  __device__ long long output() const {
+    const long long group = parts == 1 ? blockIdx.x
+                            : Across   ? blockIdx.x % (gridDim.x / parts)
+                                       : blockIdx.x / parts;
+    const unsigned team = Across ? threadIdx.x & ((1 << team_bits()) - 1) : threadIdx.x >> bits();
+    return (group << team_bits()) + team;
+  }
+
+  // Of the team's part of state_of(0), ..., state_of(terms - 1), in an order that only the sizes
+  // decide. Member 0 gets the result. All the threads of the block must call it.
+  template <class State, int Batch, class StateOf>
+  __device__ __forceinline__ State reduce(long long terms, StateOf state_of) const {
+    State state = State::none();
+    const int span = Batch * size;
+    long long first = part() * span + member();
+    for (; first + span - size < terms; first += parts * span) {
+      State batch[Batch];  // their loads are in flight together
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        batch[i] = state_of(first + i * size);
       }
-      __syncthreads();
-      if (member < half && member + half < count) {
-        state = state.merged(states[member + half]);
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        state = state.merged(batch[i]);
       }
     }
+#pragma unroll
+    for (int i = 0; i < Batch - 1; ++i) {
+      if (first + i * size < terms) {
+        state = state.merged(state_of(first + i * size));
+      }
+    }
+    return over_members(state);
   }
-  return state;
-}
+
+  template <class State>
+  __device__ __forceinline__ State over_members(State state) const {
+    __shared__ State states[Threads];
+    const unsigned own = member();
+    const unsigned pitch = Across ? 1 << team_bits() : 1;
+    for (unsigned half = size / 2; half > 0; half /= 2) {
+      if (own >= half && own < 2 * half) {
+        states[threadIdx.x] = state;
+      }
+      __syncthreads();
+      if (own < half) {
+        state = state.merged(states[threadIdx.x + half * pitch]);
+      }
+    }
+    return state;
+  }
+};

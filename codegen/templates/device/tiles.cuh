@@ -32,10 +32,9 @@ __device__ __forceinline__ Number sample_at(const Sample* array, const TileAxis 
 // says that the tile's last axis is the arrays' last.
 template <class Number, class Stage, bool Contiguous, int... Bits>
 class Tile {
+ public:
   static constexpr int parts = is_complex<Number> ? 1 : 2;
   static constexpr int samples_held = parts * Stage::points;
-
- public:
   static constexpr int rank = sizeof...(Bits);
   using Axes = TileAxis[rank];
   struct Position {
@@ -60,14 +59,7 @@ class Tile {
     } else {
       load_with_border<border>(samples, array, axes, fill, index);
     }
-#pragma unroll
-    for (int i = 0; i < Stage::points; ++i) {
-      if constexpr (parts == 2) {
-        points[i] = {samples[2 * i], samples[2 * i + 1]};
-      } else {
-        points[i] = samples[i];
-      }
-    }
+    pack(points, samples);
   }
 
   // A thread's outputs: those of the first `steps` samples along each axis, which the wrap-around
@@ -178,7 +170,20 @@ class Tile {
     }
   }
 
- private:
+ protected:
+  template <class Point>
+  __device__ __forceinline__ static void pack(Point (&points)[Stage::points],
+                                              const Number (&samples)[samples_held]) {
+#pragma unroll
+    for (int i = 0; i < Stage::points; ++i) {
+      if constexpr (parts == 2) {
+        points[i] = {samples[2 * i], samples[2 * i + 1]};
+      } else {
+        points[i] = samples[i];
+      }
+    }
+  }
+
   __host__ __device__ static constexpr int bits_from(int axis) {
     int skipped = 0;
     int sum = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/front/blocks.hpp"
+#include "compiler/front/blocks/matmul.hpp"
 #include "compiler/front/blocks/symbolic.hpp"
 #include "compiler/front/lists.hpp"
 #include "compiler/front/promotion.hpp"
@@ -116,12 +117,23 @@ std::vector<Array> arrays_of(Builder& builder, const std::vector<Argument>& oper
   return arrays;
 }
 
+// The square of a complex number's magnitude needs no root.
+Value square_of(const Value& x, const Span& span) {
+  if (!x.is("abs") || !is_complex(x.operand(0).element())) {
+    return ir::make("multiply", {x, x}, {}, span);
+  }
+  return ir::make("add",
+                  {square_of(ir::make("real", x.operands(), {}, span), span),
+                   square_of(ir::make("imag", x.operands(), {}, span), span)},
+                  {}, span);
+}
+
 // x^2 to x^4 as products, which are quicker than the general power and exact on whole numbers.
 std::optional<Value> small_power(const Value& x, const Array& exponent, const Span& span) {
   if (!exponent.weak || !exponent.value.is("constant") || exponent.value.rank() > 0) return {};
   const std::complex<double> n = exponent.value.tensor("elements").get(0);
   if (n != 2.0 && n != 3.0 && n != 4.0) return {};
-  const Value square = ir::make("multiply", {x, x}, {}, span);
+  const Value square = square_of(x, span);
   return n == 2.0 ? square : ir::make("multiply", {square, n == 3.0 ? x : square}, {}, span);
 }
 
@@ -236,9 +248,7 @@ std::vector<Block> pointwise_blocks() {
 
 Object apply_operator(Builder& builder, const std::string& symbol, std::vector<Argument> operands,
                       const Span& span) {
-  if (symbol == "@") {
-    fail(span, "'@' is not yet available", "write the product with '*', broadcasting and sum");
-  }
+  if (symbol == "@") return multiply_matrices(builder, operands[0], operands[1], span);
   if (auto equality = compare_words(symbol, operands)) return *equality;
   if (operands.size() == 1 && symbol == "+") {
     align(builder, operands, span);

@@ -8,6 +8,8 @@
 
 #include "compiler/front/blocks.hpp"
 #include "compiler/front/blocks/border.hpp"
+#include "compiler/front/blocks/layout.hpp"
+#include "compiler/front/blocks/margins.hpp"
 #include "compiler/front/promotion.hpp"
 #include "compiler/front/text.hpp"
 #include "compiler/ir/build.hpp"
@@ -38,101 +40,6 @@ std::vector<int> sliding_axes(const Call& call, const Value& x, const Value& k) 
   return axes;
 }
 
-// k with the result's rank: its last axes where `axes` are, and its others on the last of the rest.
-Value laid_out(const Value& k, const std::vector<int>& axes, int rank) {
-  std::vector<int> source(rank, -1);
-  int unplaced = k.rank() - static_cast<int>(axes.size());
-  for (int i = 0; i < axes.size(); ++i) source[axes[i]] = unplaced + i;
-  for (int axis = rank - 1; axis >= 0 && unplaced > 0; --axis) {
-    if (source[axis] < 0) source[axis] = --unplaced;
-  }
-  std::vector<int> order;
-  Shape shape;
-  for (const int axis : source) {
-    if (axis >= 0) order.push_back(axis);
-    shape.push_back(axis >= 0 ? k.shape()[axis] : 1);
-  }
-  return ir::reshape(ir::transpose(k, order), shape);
-}
-
-Value with_rank(const Value& x, int rank) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin(), rank - x.rank(), 1);
-  return ir::reshape(x, shape);
-}
-
-Shape without(const Shape& shape, const std::vector<int>& axes) {
-  Shape rest;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
-  }
-  return rest;
-}
-
-// How many samples the window reaches back from its output in `same` mode. corr's tap j meets
-// x[i + j - a], so that is a; conv's meets x[i - j + a], so it is K - 1 - a.
-Shape reach_back(const Call& call, const Shape& window) {
-  const bool flips = call.name() == "conv";
-  const Shape given = call.has("anchor") ? call.per_axis("anchor", window.size()) : Shape{};
-  Shape reach;
-  for (int i = 0; i < window.size(); ++i) {
-    if (given.empty()) {
-      reach.push_back(floor_div(window[i], 2));  // the same for both default anchors
-      continue;
-    }
-    call.builder().require({both(at_most(0, given[i]), less(given[i], window[i])),
-                            fmt::format("the anchor {} is outside a kernel of extent {}",
-                                        given[i].text(), window[i].text()),
-                            "it is the index of a tap, from 0", call["anchor"].span});
-    reach.push_back(flips ? window[i] - 1 - given[i] : given[i]);
-  }
-  return reach;
-}
-
-void require_window_fits(const Call& call, const Shape& data, const Shape& window) {
-  for (int i = 0; i < window.size(); ++i) {
-    call.builder().require(
-        {at_most(window[i], data[i]),
-         fmt::format("in valid mode, the kernel {} does not fit in the data {}", to_text(window),
-                     to_text(data)),
-         fmt::format("{} takes the data first; mode=same and mode=full allow a larger kernel",
-                     call.name()),
-         call.span()});
-  }
-}
-
-// How far x is extended along each axis, so that every output of the mode has a whole window.
-struct Margins {
-  Shape before;
-  Shape after;
-};
-
-Margins margins_of(const Call& call, const Value& x, const Value& k, const std::vector<int>& axes) {
-  const std::string usual = call.name() == "lcc" ? "valid" : "same";
-  const std::string mode = call.has("mode") ? call.word("mode", {"same", "valid", "full"}) : usual;
-  if (call.has("anchor") && mode != "same") {
-    fail(call["anchor"].span, fmt::format("anchor= has no meaning with mode={}", mode),
-         "leave it out, or use mode=same");
-  }
-  Shape data;
-  Shape window;
-  for (const int axis : axes) {
-    data.push_back(x.shape()[axis]);
-    window.push_back(k.shape()[axis]);
-  }
-  Margins margins{Shape(x.rank(), 0), Shape(x.rank(), 0)};
-  if (mode == "valid") {
-    require_window_fits(call, data, window);
-    return margins;
-  }
-  const Shape reach = reach_back(call, window);
-  for (int i = 0; i < axes.size(); ++i) {
-    margins.before[axes[i]] = mode == "full" ? window[i] - 1 : reach[i];
-    margins.after[axes[i]] = mode == "full" ? window[i] - 1 : window[i] - 1 - reach[i];
-  }
-  return margins;
-}
-
 // Brings the operands of one call to the result's rank, and extends the data.
 class Layout {
  public:
@@ -142,7 +49,9 @@ class Layout {
     const Value data = with_rank(x, rank_);
     require_broadcast(call.builder(), without(data.shape(), axes_),
                       without(kernel(k).shape(), axes_), span_);
-    margins_ = margins_of(call, data, kernel(k), axes_);
+    Shape window;
+    for (const int axis : axes_) window.push_back(kernel(k).shape()[axis]);
+    margins_ = margins_of(call, data.shape(), window, axes_);
   }
 
   [[nodiscard]] const std::vector<int>& axes() const { return axes_; }

@@ -8,6 +8,7 @@
 #define __launch_bounds__(...)
 #define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
+#define memcpy __builtin_memcpy
 // A block stays on one host thread, whose thread-local storage is poisoned before each block.
 #define __shared__ thread_local
 
@@ -90,10 +91,28 @@ inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y)
   return static_cast<unsigned __int128>(x) * y >> 64;
 }
 
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+
 inline int atomicAdd(int* at, int x) { return __atomic_fetch_add(at, x, __ATOMIC_SEQ_CST); }
+inline unsigned long long atomicAdd(unsigned long long* at, unsigned long long x) {
+  return __atomic_fetch_add(at, x, __ATOMIC_SEQ_CST);
+}
+inline unsigned atomicAdd(unsigned* at, unsigned x) {
+  return __atomic_fetch_add(at, x, __ATOMIC_SEQ_CST);
+}
+inline double atomicAdd(double* at, double x) {
+  double before = 0;
+  for (double sum = before + x;
+       !__atomic_compare_exchange(at, &before, &sum, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);) {
+    sum = before + x;
+  }
+  return before;
+}
 inline int atomicExch(int* at, int x) { return __atomic_exchange_n(at, x, __ATOMIC_SEQ_CST); }
 
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
+inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 
 // x = n/2 + r with |r| <= 1/4 is exact, so quarter turns give exactly 0 and 1.
@@ -114,19 +133,57 @@ T* dynamic_shared() {
 
 inline void prefetch(const void*) {}
 
+template <int Bytes>
+void copy_async(void* target, const void* source, bool inside) {
+  const auto address = [](const void* at) { return reinterpret_cast<unsigned long long>(at); };
+  if ((address(target) | address(source)) % Bytes != 0) __builtin_trap();
+  inside ? __builtin_memcpy(target, source, Bytes) : __builtin_memset(target, 0, Bytes);
+}
+inline void commit_copies() {}
+template <int Pending>
+void wait_for_copies() {}
+
+template <bool Greater>
+float extreme_or_nan(float a, float b) {
+  return a != a || (Greater ? a > b : a < b) ? a : b;
+}
+
 template <class T>
-T from_lane(T value, int bits) {
+T read_lane(T value, int lane) {
   static thread_local T offered[1024];
   offered[threadIdx.x] = value;
   __syncwarp();
-  value = offered[threadIdx.x ^ bits];
+  value = offered[threadIdx.x / 32 * 32 + lane];
   __syncwarp();
   return value;
 }
 
 template <class T>
+T from_lane(T value, int bits) {
+  return read_lane(value, threadIdx.x % 32 ^ bits);
+}
+
+inline unsigned lanes_where(bool condition) {
+  static thread_local bool votes[1024];
+  votes[threadIdx.x] = condition;
+  __syncwarp();
+  unsigned lanes = 0;
+  for (int lane = 0; lane < 32; ++lane) lanes |= 1U * votes[threadIdx.x / 32 * 32 + lane] << lane;
+  __syncwarp();
+  return lanes;
+}
+
+extern "C" int sched_yield() noexcept;
+inline void pause_briefly() { sched_yield(); }
+
+template <class T>
 const T* settled(const T* pointer) {
   return pointer;
+}
+
+template <class T>
+T pinned(T value) {
+  return value;
 }
 
 template <class T>
@@ -154,4 +211,44 @@ inline unsigned short double_to_half(double x) {
   // The leading bit of the rounded significand, or its carry, adds itself to the exponent.
   const int significand = rint(__builtin_ldexp(fabs(x), 10 - exponent));
   return sign | (((exponent + 14) << 10) + significand);
+}
+
+constexpr bool has_tensor_cores = true;
+
+// The bits of the nearest number whose lowest `dropped` bits are zero, ties to even.
+inline unsigned rounded_bits(float x, int dropped) {
+  const unsigned bits = __float_as_int(x);
+  const unsigned half = (1U << (dropped - 1)) - 1 + (bits >> dropped & 1);
+  return (isnan(x) ? 0x7fffffff : bits + half) >> dropped << dropped;
+}
+
+inline float to_tf32(float x) { return __int_as_float(rounded_bits(x, 13)); }
+
+inline unsigned bfloat_pair(float upper, float lower) {
+  return rounded_bits(upper, 16) | rounded_bits(lower, 16) >> 16;
+}
+
+// Like the hardware, it truncates the sums.
+template <bool Pairs>
+__noinline__ void multiply_fragments(float (&sums)[4], const unsigned (&a)[4],
+                                     const unsigned (&b)[2]) {
+  static thread_local unsigned offered[1024][6];
+  memcpy(offered[threadIdx.x], a, sizeof a);
+  memcpy(offered[threadIdx.x] + 4, b, sizeof b);
+  __syncwarp();
+  const auto number = [](unsigned bits) -> double { return __int_as_float(bits); };
+  const unsigned lane = threadIdx.x % 32;
+  const auto* const warp = offered + (threadIdx.x - lane);
+  for (int i = 0; i < 4; ++i) {
+    double sum = sums[i];
+    for (int k = 0; k < 8; ++k) {
+      const unsigned x = warp[lane / 4 * 4 + k % 4][k / 4 * 2 + i / 2];
+      const unsigned y = warp[(lane % 4 * 2 + i % 2) * 4 + k % 4][4 + k / 4];
+      const unsigned kept = Pairs ? 0xffff0000 : 0xffffe000;
+      sum += number(x & kept) * number(y & kept) + (Pairs ? number(x << 16) * number(y << 16) : 0);
+    }
+    sums[i] = static_cast<float>(sum);
+    if (isfinite(sums[i]) && fabs(sums[i]) > fabs(sum)) sums[i] = __builtin_nextafterf(sums[i], 0);
+  }
+  __syncwarp();
 }

@@ -1,0 +1,70 @@
+#include "autotune/judge/selection_bounds.hpp"
+
+namespace autogpu::bounds {
+namespace {
+
+Shape only_at(int axis, int rank, const Size& amount) {
+  Shape amounts(rank, 0);
+  amounts[axis] = amount;
+  return amounts;
+}
+
+Value ranks_from(const Value& x, int axis, const Size& first, const Size& count) {
+  Shape counts = x.shape();
+  counts[axis] = count;
+  return ir::make(
+      "slice", {x},
+      {{"start", only_at(axis, x.rank(), first)}, {"step", Shape(x.rank(), 1)}, {"count", counts}});
+}
+
+// A rank before the first and one after the last.
+Value flanked(const Value& x, int axis, const Value& fill) {
+  const Shape one = only_at(axis, x.rank(), 1);
+  return ir::make("pad", {x, fill}, {{"before", one}, {"after", one}, {"border", "constant"}});
+}
+
+// The element of any rank moves by no more than the element that moves most. One that may be
+// anything leaves all ranks so, even beside an Inf, whose bound is NaN.
+Value most_moved(const Value& top, const Bounded& x) {
+  const Value each = ir::make("broadcast", {op("fallback", {x.bound.value(), number(0)})},
+                              {{"shape", x.value.shape()}});
+  return ir::make("max", {each}, {{"axes", top.sizes("axes")}});
+}
+
+}  // namespace
+
+Value with_runner_up(const Value& indices, const Size& length, const Bindings& sizes) {
+  Attributes attributes = indices.attributes();
+  const Size& count = indices.sizes("count").front();
+  attributes["count"] = Shape{count + less(count, length).evaluate(sizes)};
+  return Value::make(indices.op(), indices.operands(), attributes);
+}
+
+Value rank_error(const Bounded& ranked, int axis, const Size& count) {
+  const Value bound =
+      ir::make("broadcast", {ranked.bound.value()}, {{"shape", ranked.value.shape()}});
+  const Value values = flanked(wide(ranked.value), axis, number(0));
+  const Value bounds = flanked(bound, axis, number(-1));  // marks the ranks that do not exist
+  const auto is_clear_of = [&](int neighbour) {
+    const Value other = ranks_from(bounds, axis, neighbour, count);
+    const Value slack = ranks_from(bounds, axis, 1, count) + other;
+    const Value gap =
+        magnitude(ranks_from(values, axis, 1, count) - ranks_from(values, axis, neighbour, count));
+    const Value is_certain = op("or", {op("equal", {slack, number(0)}), op("less", {slack, gap})});
+    return op("or", {is_certain, op("less", {other, number(0)})});
+  };
+  return where(op("and", {is_clear_of(0), is_clear_of(2)}), number(0), unbounded());
+}
+
+std::optional<Value> top_error(const Value& value, const std::vector<Bounded>& operands,
+                               const Bindings& sizes) {
+  const Bounded& x = operands.back();
+  if (!x.bound) return std::nullopt;
+  if (value.is("top_values")) return most_moved(value, x);
+  const int axis = value.integer("axes");
+  const Value longer = with_runner_up(value, x.value.shape()[axis], sizes);
+  const Value ranked = ir::make("top_values", {longer, x.value}, {{"axes", value.sizes("axes")}});
+  return rank_error({ranked, most_moved(value, x)}, axis, value.shape()[axis]);
+}
+
+}  // namespace autogpu::bounds

@@ -1,0 +1,23 @@
+// The error bounds of the operators that select.
+#pragma once
+
+#include "autotune/judge/bound_terms.hpp"
+#include "compiler/ir/size.hpp"
+
+namespace autogpu::bounds {
+
+// Of top_indices or top_values.
+std::optional<Value> top_error(const Value& value, const std::vector<Bounded>& operands,
+                               const Bindings& sizes);
+
+// Of an operator on pairs.
+Value pair_error(const Value& pairs, const std::vector<Bounded>& operands, const Bindings& sizes);
+
+// The same selection with one more rank, if the `length` of its lines has room for that.
+Value with_runner_up(const Value& indices, const Size& length, const Bindings& sizes);
+
+// The error of the first `count` indices along `axis`. `ranked` has the values of those and of the
+// runner-up. An index is open if its value comes within the bounds of a neighbour's.
+Value rank_error(const Bounded& ranked, int axis, const Size& count);
+
+}  // namespace autogpu::bounds

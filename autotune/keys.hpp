@@ -1,0 +1,25 @@
+// How the database names a region: by what its speed depends on, and by none of the user's names.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "autotune/results.hpp"
+#include "compiler/rewrite/region.hpp"
+
+namespace autogpu {
+
+// The first word of every pipeline's kind.
+inline constexpr std::string_view pipeline_kind = "pipeline";
+
+// All but the sizes; see TuningKey::region.
+std::string kind_of(const Region& region);
+
+// Its guards are left empty.
+// The extents that its work grows with: those of its first result, but of the operand of a
+// `reduce`, and of the table of a search.
+Shape shape_of(const Region& region);
+
+TuningKey key_of(const Region& region, const Bindings& sizes, bool strict);
+
+}  // namespace autogpu

@@ -1,0 +1,35 @@
+// The two ways to lay the stages of one kernel on the hardware.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/fusion/declarations.hpp"
+
+namespace autogpu::fusion {
+
+class FusedGroup : public Group {
+ public:
+  // For so many positions of a large frame.
+  [[nodiscard]] virtual Work typical_work(double positions) const = 0;
+};
+
+using FusedOffer = std::variant<std::shared_ptr<const FusedGroup>, Declined>;
+
+// The request's root only names the kernel.
+FusedOffer offer_march(const Graph& graph, const Request& request);
+FusedOffer offer_tiles(const Graph& graph, const Request& request);
+
+// A group that stores only the tiles within the reach of a border which a marching strip cannot do.
+FusedOffer offer_rim(const Pipeline& pipeline, const Request& request);
+
+// Adds the field `digits`, and gives the block's index along each axis of the frame. `counts` are
+// the numbers of blocks along them.
+Shape split_grid(const Shape& counts, KernelBuilder& kernel, Fields& fields);
+
+// That index without its coordinates along the roles.
+Shape item_of(const Pipeline& pipeline, Shape block);
+
+}  // namespace autogpu::fusion

@@ -1,0 +1,39 @@
+#include "compiler/front/blocks/layout.hpp"
+
+#include <algorithm>
+
+#include "compiler/ir/build.hpp"
+
+namespace autogpu::front {
+
+Value laid_out(const Value& k, const std::vector<int>& axes, int rank) {
+  std::vector<int> source(rank, -1);
+  int unplaced = k.rank() - static_cast<int>(axes.size());
+  for (int i = 0; i < axes.size(); ++i) source[axes[i]] = unplaced + i;
+  for (int axis = rank - 1; axis >= 0 && unplaced > 0; --axis) {
+    if (source[axis] < 0) source[axis] = --unplaced;
+  }
+  std::vector<int> order;
+  Shape shape;
+  for (const int axis : source) {
+    if (axis >= 0) order.push_back(axis);
+    shape.push_back(axis >= 0 ? k.shape()[axis] : 1);
+  }
+  return ir::reshape(ir::transpose(k, order), shape);
+}
+
+Value with_rank(const Value& x, int rank) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin(), rank - x.rank(), 1);
+  return ir::reshape(x, shape);
+}
+
+Shape without(const Shape& shape, const std::vector<int>& axes) {
+  Shape rest;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
+  }
+  return rest;
+}
+
+}  // namespace autogpu::front

@@ -1,0 +1,64 @@
+// topk.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/front/blocks.hpp"
+#include "compiler/front/promotion.hpp"
+#include "compiler/front/text.hpp"
+#include "compiler/ir/build.hpp"
+
+namespace autogpu::front {
+namespace {
+
+// The ascending axes become one, in the place of the first.
+Value merged(const Value& x, const std::vector<int>& axes) {
+  std::vector<int> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  const auto first = order.begin() + axes.front();
+  std::stable_partition(first, order.end(),
+                        [&](int axis) { return std::ranges::count(axes, axis) > 0; });
+  const Value gathered = ir::transpose(x, order);
+  Shape shape = gathered.shape();
+  const auto place = shape.begin() + axes.front();
+  *place = product({place, place + std::ssize(axes)});
+  shape.erase(place + 1, place + std::ssize(axes));
+  return ir::reshape(gathered, shape);
+}
+
+Object topk(const Call& call) {
+  const Array given = call.array("x");
+  if (given.value.rank() == 0) {
+    fail(call["x"].span, "topk cannot select from a scalar", "it takes an array, then a count");
+  }
+  if (is_complex(given.value.element())) {
+    fail(call.span(), "'topk' does not take complex numbers", "use abs, real or imag first");
+  }
+  std::vector<int> axes = call.axes(given.value.rank(), 1);
+  if (axes.empty()) fail(call["axes"].span, "topk needs an axis", "by default it takes the last");
+  std::ranges::sort(axes);
+
+  const CommonType type = for_arithmetic(common_type({given}));
+  const Value x = merged(convert(given, type.element), axes);
+  const Size count = call.size("k");
+  const Size& length = x.shape()[axes.front()];
+  call.builder().require(
+      {both(at_most(1, count), at_most(count, length)),
+       fmt::format("topk cannot take {} of {} elements", count.text(), length.text()),
+       "k must be from 1 to the length of the axis", call["k"].span});
+
+  const Shape axis{axes.front()};
+  const Value indices =
+      ir::make("top_indices", {x}, {{"axes", axis}, {"count", Shape{count}}}, call.span());
+  const Value values = ir::make("top_values", {indices, x}, {{"axes", axis}}, call.span());
+  return tuple_object(
+      {call.builder().simplest({values, type.weak}), call.builder().simplest({indices})}, false,
+      call.span());
+}
+
+}  // namespace
+
+std::vector<Block> selection_blocks() { return {{{"topk", {"x", "k", "axes="}}, topk}}; }
+
+}  // namespace autogpu::front

@@ -1,0 +1,18 @@
+// The window of a sliding operator.
+#pragma once
+
+#include "compiler/ir/value.hpp"
+
+namespace autogpu {
+
+// Its extent along each of the operator's axes: that of the kernel, or else the attribute `size`.
+inline Shape window_of(const Value& sliding) {
+  if (sliding.operands().size() == 1) return sliding.sizes("size");
+  Shape window;
+  for (const int axis : sliding.integers("axes")) {
+    window.push_back(sliding.operand(1).shape()[axis]);
+  }
+  return window;
+}
+
+}  // namespace autogpu

@@ -1,0 +1,3 @@
+# Running sums.
+input x: f32[N]
+output sums = cumsum(x)
