@@ -173,7 +173,7 @@ Shape shape_of(const Region& region) {
 TuningKey key_of(const Region& region, const Bindings& sizes, bool strict) {
   return {.region = kind_of(region),
           .data = evaluate(shape_of(region), sizes),
-          .window = evaluate(window_of(region), sizes),
+          .window = evaluate(compiled_extents(region), sizes),
           .strict = strict};
 }
 

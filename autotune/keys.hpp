@@ -15,11 +15,11 @@ inline constexpr std::string_view pipeline_kind = "pipeline";
 // All but the sizes; see TuningKey::region.
 std::string kind_of(const Region& region);
 
-// Its guards are left empty.
 // The extents that its work grows with: those of its first result, but of the operand of a
 // `reduce`, and of the table of a search.
 Shape shape_of(const Region& region);
 
+// Its guards are left empty.
 TuningKey key_of(const Region& region, const Bindings& sizes, bool strict);
 
 }  // namespace autogpu

@@ -50,7 +50,7 @@ struct TuningKey {
   // "pipeline (8 correlate) f32 09b3a2f4".
   std::string region;
   Extents data;        // see shape_of
-  Extents window;      // see window_of
+  Extents window;      // see compiled_extents
   std::string guards;  // the guarded steps that the setups' values allow, joined by ","
   bool strict = false;
 

@@ -37,7 +37,7 @@ std::optional<std::int64_t> value_at(const Size& size, const Bindings& sizes) {
 }
 
 std::set<Size> extents_in(const Region& region) {
-  const Shape window = window_of(region);
+  const Shape window = compiled_extents(region);
   std::set<Size> extents(window.begin(), window.end());
   const auto add = [&](const Value& value) {
     extents.insert(value.shape().begin(), value.shape().end());
@@ -139,7 +139,7 @@ Bindings possible_sizes(const Program& program, const Region& region, const Bind
 }  // namespace
 
 std::set<std::string> window_symbols(const Region& region) {
-  return product(window_of(region)).symbols();
+  return product(compiled_extents(region)).symbols();
 }
 
 bool is_possible(const Region& region, const Bindings& sizes) {

@@ -44,7 +44,7 @@ std::optional<Bindings> sizes_for_window(const Program& program, const Region& r
                                          const Extents& window, const Bindings& known) {
   try {
     const Program shows{
-        .setups = {{"window", ir::setup("window", {ElementType::f32, window_of(region)})}}};
+        .setups = {{"window", ir::setup("window", {ElementType::f32, compiled_extents(region)})}}};
     Bindings sizes = learn_sizes(shows, {{"window", window}}, known);
     check_given_sizes(program, sizes);
     return sizes;
@@ -85,7 +85,7 @@ std::vector<Bindings> combinations_of(const Program& program, const WindowSource
 // Those at which the program has the pipeline that was tuned, whose window is its stages' in a row.
 std::vector<Bindings> windows_of_pipeline(const Program& program, const TuningKey& key) {
   std::vector<Bindings> found = combinations_of(program, [&](const Region& stage) {
-    const auto length = std::ssize(window_of(stage));
+    const auto length = std::ssize(compiled_extents(stage));
     std::vector<Extents> parts;
     for (auto first = key.window.begin(); key.window.end() - first >= length; ++first) {
       parts.emplace_back(first, first + length);
@@ -93,7 +93,8 @@ std::vector<Bindings> windows_of_pipeline(const Program& program, const TuningKe
     return parts;
   });
   const auto is_tuned = [&](const Region& pipeline) {
-    return evaluate(window_of(pipeline), {}) == key.window && kind_of(pipeline) == key.region;
+    return evaluate(compiled_extents(pipeline), {}) == key.window &&
+           kind_of(pipeline) == key.region;
   };
   std::erase_if(found, [&](const Bindings& sizes) {
     return sizes.empty() ||
@@ -135,7 +136,7 @@ std::set<double> counts_to_serve(const Region& region, const std::vector<Tuning>
                                  bool strict) {
   std::set<double> counts;
   for (const Tuning* tuning : tunings_of_kind(region, tunings, strict)) {
-    if (tuning->key.window != evaluate(window_of(region), {})) continue;
+    if (tuning->key.window != evaluate(compiled_extents(region), {})) continue;
     counts.insert(static_cast<double>(element_count(tuning->key.data)));
   }
   if (counts.empty() || *counts.rbegin() * similar_size < typical_count)
@@ -247,7 +248,7 @@ class TileChooser {
   // Ranking is slow, so regions of one kind and window share a tile wherever it applies.
   std::optional<Recipe> best(const Region& region, const Bindings& sizes) {
     const auto [known, is_new] =
-        by_kind_.try_emplace({kind_of(region), evaluate(window_of(region), sizes)});
+        by_kind_.try_emplace({kind_of(region), evaluate(compiled_extents(region), sizes)});
     std::optional<Recipe>& recipe = known->second;
     if (is_new || (recipe && !applies(*recipe, region, sizes, options_))) {
       recipe = ranked_first(region, sizes);
@@ -276,7 +277,7 @@ Scenario tiled(const Program& program, std::string_view rule, const Extents& ext
   TileChooser chooser(rule, options);
   for (const Region& region : stages_of(program.output_values())) {
     if (!has_open_window(region)) continue;
-    std::int64_t extent = extents[std::min(window_of(region).size(), extents.size()) - 1];
+    std::int64_t extent = extents[std::min(compiled_extents(region).size(), extents.size()) - 1];
     const std::optional<Recipe> recipe = chooser.tile_for(program, region, extent);
     if (!recipe) continue;
     scenario.choices[region] = *recipe;
@@ -316,7 +317,7 @@ std::vector<Scenario> open_window_scenarios(const Program& program, const Codege
   std::vector<Region> rest;
   for (const Region& region : outermost(find_regions(program))) {
     if (has_open_window(region)) {
-      small.condition = both(small.condition, at_most(product(window_of(region)), few_taps));
+      small.condition = both(small.condition, at_most(product(compiled_extents(region)), few_taps));
     } else {
       rest.push_back(region);
     }

@@ -28,7 +28,7 @@ double reference_cost(const Workload& workload, const Bindings& sizes) {
   for (const Value& node : workload.region.nodes()) {
     const bool sums =
         is_stage(node) && (node.op().kind() == OperatorKind::sliding || is_matmul(node));
-    const double taps = sums ? count(window_of(node)) * (node.is("lcc") ? 2 : 1) : 0;
+    const double taps = sums ? count(compiled_extents(node)) * (node.is("lcc") ? 2 : 1) : 0;
     const double terms = pairs_of(node) ? count({terms_for_each(node)}) : 0;
     cost += count(node.shape()) * (32 + taps + terms);
   }
@@ -74,7 +74,7 @@ bool shrink(const Program& program, Bindings& sizes, const std::string& name, st
 class Opener {
  public:
   explicit Opener(const Workload& workload) : opened_(workload) {
-    for (const Size& extent : window_of(workload.region)) windows_.insert(extent);
+    for (const Size& extent : compiled_extents(workload.region)) windows_.insert(extent);
     for (const NamedValue& input : workload.program.inputs) {
       for (const Size& extent : input.value.shape()) {
         const std::int64_t n = extent.constant().value_or(0);

@@ -11,11 +11,7 @@ namespace {
 
 // Whether a reshape does more than add and drop axes of extent 1.
 bool regroups(const Value& reshape) {
-  Shape from = reshape.operand(0).shape();
-  Shape to = reshape.shape();
-  std::erase(from, 1);
-  std::erase(to, 1);
-  return from != to;
+  return without_ones(reshape.operand(0).shape()) != without_ones(reshape.shape());
 }
 
 }  // namespace

@@ -120,4 +120,25 @@ void KernelBuilder::launch(const std::string& kind, Fields fields, const Geometr
                    geometry.blocks, arguments_, timing);
 }
 
+std::vector<Digit> numbered_digits(std::string_view stem, const Shape& counts) {
+  std::vector<Digit> digits;
+  for (const Size& count : counts) {
+    digits.push_back({fmt::format("{}{}", stem, digits.size()), count});
+  }
+  return digits;
+}
+
+Shape split_grid(const Shape& counts, KernelBuilder& kernel, Fields& fields) {
+  Shape block;
+  fields.push_back({"digits", kernel.split_block(numbered_digits("block", counts), block)});
+  return block;
+}
+
+void launch_clear(Lowering& lowering, int buffer, const Size& count, Timing timing) {
+  KernelBuilder kernel(lowering);
+  kernel.writes(buffer, "result");
+  kernel.launch("clear", {{"count", kernel.wide("count", count)}},
+                {ceil_div(count, Geometry{}.threads)}, timing);
+}
+
 }  // namespace autogpu

@@ -27,6 +27,9 @@ struct Digit {
   Size count;
 };
 
+// Named by the stem and their place.
+std::vector<Digit> numbered_digits(std::string_view stem, const Shape& counts);
+
 // Methods that add a parameter return the text that stands for it in the kernel.
 class KernelBuilder {
  public:
@@ -73,5 +76,12 @@ class KernelBuilder {
   std::vector<Argument> arguments_;
   std::set<std::string> headers_;
 };
+
+// Adds the field `digits`, and gives the block's index along each axis. `counts` are the numbers of
+// blocks along them.
+Shape split_grid(const Shape& counts, KernelBuilder& kernel, Fields& fields);
+
+// Launches a kernel that sets the first `count` elements of the buffer to zero.
+void launch_clear(Lowering& lowering, int buffer, const Size& count, Timing timing);
 
 }  // namespace autogpu

@@ -9,13 +9,7 @@
 namespace autogpu {
 namespace {
 
-Value last_slice(const Value& array) {
-  Shape start(array.rank(), 0);
-  Shape count = array.shape();
-  start[0] = std::exchange(count[0], 1) - 1;
-  return ir::make("slice", {array},
-                  {{"start", start}, {"step", Shape(array.rank(), 1)}, {"count", count}});
-}
+Value last_slice(const Value& array) { return ir::slice_along(array, 0, array.shape()[0] - 1, 1); }
 
 // Makes a loop of the launches from `first` on.
 void enclose(std::vector<Launch>& launches, std::size_t first, Repeat repeat) {

@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "codegen/strategies/matmul.hpp"
-#include "codegen/strategies/pairs.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "compiler/ir/operator.hpp"
 

@@ -87,7 +87,10 @@ using Offer = std::variant<std::unique_ptr<Group>, Declined>;
 // The offer of the strategy for the root's operator.
 Offer find_group(const Request& request);
 
-// The bytes of a value, for Work.
+// For Work: a size as a number, and the bytes of a value.
+inline double count_of(const Size& size, const Bindings& sizes) {
+  return static_cast<double>(size.evaluate(sizes));
+}
 double stored_bytes(const Value& value, const Bindings& sizes);
 
 }  // namespace autogpu

@@ -13,6 +13,7 @@
 #include "codegen/unfused.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/ir/operator.hpp"
+#include "compiler/ir/pipeline_limits.hpp"
 #include "compiler/ir/traverse.hpp"
 #include "compiler/registers/batch.hpp"
 #include "compiler/rewrite/pipelines.hpp"
@@ -244,7 +245,7 @@ std::set<std::string> bank_symbols(const Program& program, const Bindings& sizes
     for (const int axis : value.integers("axes")) {
       const std::optional<std::string> name = value.operand(0).shape()[axis].symbol_name();
       if (name && of_kernels.contains(*name) && sizes.contains(*name) &&
-          sizes.at(*name) <= most_planes) {
+          sizes.at(*name) <= pipeline_limits::planes) {
         found.insert(*name);
       }
     }
@@ -270,7 +271,7 @@ Bindings window_sizes(const Program& program, const Bindings& sizes) {
   std::set<std::string> symbols = bank_symbols(program, sizes);
   symbols.merge(item_symbols(program, sizes));
   for (const Region& stage : stages_of(program.output_values())) {
-    for (const Size& extent : window_of(stage)) symbols.merge(extent.symbols());
+    for (const Size& extent : compiled_extents(stage)) symbols.merge(extent.symbols());
   }
   Bindings found = sizes;
   std::erase_if(found, [&](const auto& size) { return !symbols.contains(size.first); });

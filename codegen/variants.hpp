@@ -21,8 +21,8 @@ struct CodegenOptions {
   RuleSet rules = RuleSet::builtin();
 };
 
-// Those of `sizes` on which the window of some region depends, and those of a small bank of kernels
-// whose responses are combined.
+// Those of `sizes` on which the window of some region depends, those of a small bank of kernels
+// whose responses are combined, and those within the small items of loops and linear systems.
 Bindings window_sizes(const Program& program, const Bindings& sizes);
 
 // An algorithm for a region that the strategies accept on the target.

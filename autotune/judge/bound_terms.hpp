@@ -32,10 +32,6 @@ inline Value where(const Value& condition, const Value& then, const Value& other
   return op("where", {condition, then, otherwise});
 }
 
-inline Value spread(const Value& x, const Shape& shape) {
-  return x.shape() == shape ? x : ir::make("broadcast", {x}, {{"shape", shape}});
-}
-
 inline bool is_float(ElementType type) { return is_real_float(type) || is_complex(type); }
 
 // In f64 or c128.
@@ -48,6 +44,11 @@ inline Value magnitude(const Value& x) { return op("abs", {wide(x)}); }
 inline Value finite_part(const Value& x) { return where(op("isfinite", {x}), x, number(0)); }
 
 inline Value bound_or_zero(const Bounded& x) { return x.bound.value_or(number(0)); }
+
+// The bound, with the value's shape.
+inline Value error_of_each(const Bounded& x) {
+  return ir::broadcast(bound_or_zero(x), x.value.shape());
+}
 
 // The limits of a float or complex type.
 struct Format {

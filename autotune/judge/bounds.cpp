@@ -33,7 +33,7 @@ std::optional<Value> view_error(const Value& view, const std::vector<Bounded>& o
   }
   std::vector<Value> errors;
   errors.reserve(operands.size());
-  for (const Bounded& x : operands) errors.push_back(spread(bound_or_zero(x), x.value.shape()));
+  for (const Bounded& x : operands) errors.push_back(error_of_each(x));
   return view.with_operands(std::move(errors));
 }
 
@@ -63,7 +63,7 @@ std::optional<Value> reduction_error(const Value& value, const Bounded& x, const
   if (value.is("min") || value.is("max")) return along("max", {*x.bound}, value);
   if (value.is("argmin") || value.is("argmax")) return index_error(value, x);
 
-  const Value error = spread(bound_or_zero(x), x.value.shape());
+  const Value error = error_of_each(x);
   const Format format = format_of(value.element());
   if (value.is("sum")) {
     const double tolerance = rounds ? format.sum_tolerance : 0;
@@ -119,7 +119,7 @@ Value sliding_scale(const Value& value, const Value& x, const Value& k,
   const Value peak = options.strict                  ? window_maximum(x, value)
                      : options.peaks.contains(value) ? number(options.peaks.at(value))
                                                      : along("max", {x}, value);
-  return peak * (has_phases ? value.with_operands({spread(number(1), x.shape()), k})
+  return peak * (has_phases ? value.with_operands({ir::broadcast(number(1), x.shape()), k})
                             : along("sum", {k}, value));
 }
 
@@ -136,8 +136,8 @@ Value sliding_error(const Value& value, const Bounded& x, const Bounded& k,
   Value anything = k.value.phase() == Phase::compile ? skipped_taps(value, x.value, k.value) : own;
   if (x.bound) {
     const Value open = where(op("equal", {*x.bound, unbounded()}), unbounded(), number(0));
-    anything = anything + value.with_operands(
-                              {spread(open, x.value.shape()), spread(number(1), k.value.shape())});
+    anything = anything + value.with_operands({ir::broadcast(open, x.value.shape()),
+                                               ir::broadcast(number(1), k.value.shape())});
   }
   return where(op("equal", {anything, unbounded()}), unbounded(), error);
 }
@@ -158,7 +158,7 @@ Value coefficient_error(const Value& lcc, const std::vector<Bounded>& operands) 
   };
   const auto worst = [&](int i) {
     const Value error = op("fallback", {*operands[i].bound, number(0)});
-    const Value all = spread(error, operands[i].value.shape());
+    const Value all = ir::broadcast(error, operands[i].value.shape());
     return i == 1 ? along("max", {all}, lcc) : window_maximum(all, lcc);
   };
   const Value of_x = deviation_in(lcc, "x");
@@ -191,7 +191,7 @@ Value settled(const Value& value, const Value& error) {
 // beside an Inf, whose bound is NaN.
 Value kept_open(const Value& value, const Bounded& x, const Value& error) {
   const Value open = where(op("equal", {x.bound.value(), unbounded()}), unbounded(), number(0));
-  const Value all = spread(open, x.value.shape());
+  const Value all = ir::broadcast(open, x.value.shape());
   const Value any = value.op().kind() == OperatorKind::reduction ? along("max", {all}, value)
                                                                  : window_maximum(all, value);
   return where(op("equal", {any, unbounded()}), unbounded(), error);
@@ -270,7 +270,7 @@ std::vector<Value> error_bounds(const std::vector<Value>& roots, const Bindings&
   std::vector<Value> result;
   result.reserve(roots.size());
   for (const Value& root : roots) {
-    result.push_back(bounds::spread(bounds::bound_or_zero({root, known.at(root)}), root.shape()));
+    result.push_back(bounds::error_of_each({root, known.at(root)}));
   }
   return result;
 }

@@ -16,8 +16,7 @@ Value dft_error(const Value& dft, const Bounded& x, const Bindings& sizes) {
   if (x.bound) {
     const double weight =
         (is_complex(dft.element()) ? 1 : 2) / (dft.integer("sign") > 0 ? size : 1);
-    const Value each = ir::make("broadcast", {*x.bound}, {{"shape", x.value.shape()}});
-    error = error + number(weight) * along("sum", each);
+    error = error + number(weight) * along("sum", error_of_each(x));
   }
   const Value cannot_overflow = op("less", {peak, number(format.largest / (4 * size))});
   return where(cannot_overflow, error, unbounded());

@@ -8,10 +8,6 @@
 namespace autogpu::bounds {
 namespace {
 
-Value spread_over(const Value& x, const Shape& shape) {
-  return ir::make("broadcast", {x}, {{"shape", shape}});
-}
-
 Value is_zero(const Value& x) { return op("equal", {x, number(0)}); }
 Value or_unbounded(const Value& error) { return op("fallback", {error, unbounded()}); }
 
@@ -61,7 +57,7 @@ Value around(std::string_view window, const Value& indexing, std::vector<Value> 
 Value greatest_near(const Value& sample, const Value& x, const Value& fill) {
   const std::string& border = sample.word("border");
   std::vector<Value> operands = sample.operands();
-  operands[0] = around("window_max", sample, {spread_over(x, operands[0].shape()), fill}, border,
+  operands[0] = around("window_max", sample, {ir::broadcast(x, operands[0].shape()), fill}, border,
                        sample.integer("order") == 3 ? 2 : 1);
   operands[1] = number(0);
   const Value near = ir::make("sample", std::move(operands),
@@ -103,7 +99,7 @@ std::optional<Value> look_up_error(const Value& sample, const std::vector<Bounde
   std::optional<Value> copied;
   if (operands[0].bound || operands[1].bound) {
     std::vector<Value> errors = sample.operands();
-    errors[0] = spread_over(bound_or_zero(operands[0]), errors[0].shape());
+    errors[0] = ir::broadcast(bound_or_zero(operands[0]), errors[0].shape());
     errors[1] = bound_or_zero(operands[1]);
     copied = sample.with_operands(std::move(errors));
   }
@@ -144,16 +140,17 @@ Value interpolation_error(const Value& sample, const std::vector<Bounded>& opera
 // are off by one, and else anywhere in their item of the batch.
 Value misplaced(const Value& scatter, const Bounded& values, const Value& moves) {
   const Value size = or_unbounded(magnitude(values.value) + bound_or_zero(values));
-  const Value zeros = spread_over(number(0), scatter.shape());
+  const Value zeros = ir::broadcast(number(0), scatter.shape());
   const Value is_far = op("less", {number(1), moves});
   std::vector<Value> near{zeros, where(op("or", {is_zero(moves), is_far}), number(0), size)};
-  std::vector<Value> far{spread_over(number(0), batch_of(scatter)), where(is_far, size, number(0))};
+  std::vector<Value> far{ir::broadcast(number(0), batch_of(scatter)),
+                         where(is_far, size, number(0))};
   const std::vector<int> axes = scatter.integers("axes");
   for (int i = 0; i < axes.size(); ++i) {
     const Value& index = indices_of(scatter)[i];
     const Value last = wide(ir::make("size", {}, {{"value", Shape{scatter.shape()[axes[i]] - 1}}}));
     near.push_back(op("minimum", {op("maximum", {wide(index), number(0)}), last}));
-    far.push_back(spread_over(number(0), index.shape()));
+    far.push_back(ir::broadcast(number(0), index.shape()));
   }
   return around("window_sum", scatter, {scatter.with_operands(near), number(0)}, "constant", 1) +
          scatter.with_operands(far);
@@ -171,9 +168,8 @@ std::optional<Value> scatter_error(const Value& scatter, const std::vector<Bound
   const Bounded& values = operands[1];
   const auto summed = [&](const Value& start, const Value& terms) {
     std::vector<Value> all = scatter.operands();
-    all[0] = spread_over(start, scatter.shape());
-    all[1] =
-        terms.shape() == values.value.shape() ? terms : spread_over(terms, values.value.shape());
+    all[0] = ir::broadcast(start, scatter.shape());
+    all[1] = ir::broadcast(terms, values.value.shape());
     return wide(scatter.with_operands(std::move(all)));
   };
   std::optional<Value> error;

@@ -9,7 +9,7 @@ namespace autogpu::bounds {
 namespace {
 
 Value in_shape_of(const std::optional<Value>& bound, const Value& value) {
-  return spread(bound.value_or(number(0)), value.shape());
+  return ir::broadcast(bound.value_or(number(0)), value.shape());
 }
 
 // The bounds within a round. Each parameter that may be inexact has a twin for its bound.

@@ -5,10 +5,6 @@
 namespace autogpu::bounds {
 namespace {
 
-Value spread_bound(const Bounded& x) {
-  return ir::make("broadcast", {x.bound.value()}, {{"shape", x.value.shape()}});
-}
-
 // The most that a finite element's magnitude can be. One that is not zero counts as at least
 // `faintest`.
 Value most_of(const Bounded& x, double faintest) {
@@ -19,7 +15,7 @@ Value most_of(const Bounded& x, double faintest) {
 
 // Infinite for each row or column in which an element may be anything, else zero.
 Value open_lines(const Bounded& x, int inner_axis) {
-  const Value open = where(op("equal", {spread_bound(x), unbounded()}), unbounded(), number(0));
+  const Value open = where(op("equal", {error_of_each(x), unbounded()}), unbounded(), number(0));
   return ir::make("max", {open}, {{"axes", Shape{inner_axis}}});
 }
 
@@ -43,10 +39,10 @@ std::optional<Value> matmul_error(const Value& matmul, const Bounded& a, const B
   }
   const int last = matmul.rank() - 1;
   if (a.bound) {
-    error = error + op("matmul", {finite_part(spread_bound(a)), most_b}) + open_lines(a, last);
+    error = error + op("matmul", {finite_part(error_of_each(a)), most_b}) + open_lines(a, last);
   }
   if (b.bound) {
-    error = error + op("matmul", {most_a, finite_part(spread_bound(b))}) + open_lines(b, last - 1);
+    error = error + op("matmul", {most_a, finite_part(error_of_each(b))}) + open_lines(b, last - 1);
   }
   return error;
 }

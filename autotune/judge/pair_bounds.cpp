@@ -15,7 +15,7 @@ Value length_of_rows(const Value& x) {
 // How far each row may lie from its reference.
 Value drift_of(const Bounded& rows) {
   const Value each = op("fallback", {rows.bound.value(), number(0)});
-  return length_of_rows(ir::make("broadcast", {each}, {{"shape", rows.value.shape()}}));
+  return length_of_rows(ir::broadcast(each, rows.value.shape()));
 }
 
 // From a number for each point, one for each column of the result.

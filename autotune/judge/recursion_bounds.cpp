@@ -299,9 +299,7 @@ Value recursion_error(const Value& value, const std::vector<Bounded>& operands) 
   std::vector<Value> paired;
   for (const Bounded& x : std::span(operands).subspan(value.is("final_state") ? 1 : 0)) {
     const bool is_exact_data = paired.empty() && !x.bound;  // and may be huge
-    const Value bound =
-        is_exact_data ? number(0)
-                      : ir::make("broadcast", {bound_or_zero(x)}, {{"shape", x.value.shape()}});
+    const Value bound = is_exact_data ? number(0) : error_of_each(x);
     paired.insert(paired.end(), {x.value, bound});
   }
   return Value::make(error, std::move(paired),

@@ -8,10 +8,6 @@
 namespace autogpu::bounds {
 namespace {
 
-Value error_of_each(const Bounded& x) {
-  return ir::make("broadcast", {bound_or_zero(x)}, {{"shape", x.value.shape()}});
-}
-
 Value one_where(const Value& condition) { return where(condition, number(1), number(0)); }
 
 using Errors = std::map<Value, std::optional<Value>>;

@@ -9,14 +9,6 @@ Shape only_at(int axis, int rank, const Size& amount) {
   return amounts;
 }
 
-Value ranks_from(const Value& x, int axis, const Size& first, const Size& count) {
-  Shape counts = x.shape();
-  counts[axis] = count;
-  return ir::make(
-      "slice", {x},
-      {{"start", only_at(axis, x.rank(), first)}, {"step", Shape(x.rank(), 1)}, {"count", counts}});
-}
-
 // A rank before the first and one after the last.
 Value flanked(const Value& x, int axis, const Value& fill) {
   const Shape one = only_at(axis, x.rank(), 1);
@@ -26,8 +18,7 @@ Value flanked(const Value& x, int axis, const Value& fill) {
 // The element of any rank moves by no more than the element that moves most. One that may be
 // anything leaves all ranks so, even beside an Inf, whose bound is NaN.
 Value most_moved(const Value& top, const Bounded& x) {
-  const Value each = ir::make("broadcast", {op("fallback", {x.bound.value(), number(0)})},
-                              {{"shape", x.value.shape()}});
+  const Value each = ir::broadcast(op("fallback", {x.bound.value(), number(0)}), x.value.shape());
   return ir::make("max", {each}, {{"axes", top.sizes("axes")}});
 }
 
@@ -41,15 +32,14 @@ Value with_runner_up(const Value& indices, const Size& length, const Bindings& s
 }
 
 Value rank_error(const Bounded& ranked, int axis, const Size& count) {
-  const Value bound =
-      ir::make("broadcast", {ranked.bound.value()}, {{"shape", ranked.value.shape()}});
   const Value values = flanked(wide(ranked.value), axis, number(0));
-  const Value bounds = flanked(bound, axis, number(-1));  // marks the ranks that do not exist
+  const Value bounds =
+      flanked(error_of_each(ranked), axis, number(-1));  // marks the ranks that do not exist
   const auto is_clear_of = [&](int neighbour) {
-    const Value other = ranks_from(bounds, axis, neighbour, count);
-    const Value slack = ranks_from(bounds, axis, 1, count) + other;
-    const Value gap =
-        magnitude(ranks_from(values, axis, 1, count) - ranks_from(values, axis, neighbour, count));
+    const Value other = ir::slice_along(bounds, axis, neighbour, count);
+    const Value slack = ir::slice_along(bounds, axis, 1, count) + other;
+    const Value gap = magnitude(ir::slice_along(values, axis, 1, count) -
+                                ir::slice_along(values, axis, neighbour, count));
     const Value is_certain = op("or", {op("equal", {slack, number(0)}), op("less", {slack, gap})});
     return op("or", {is_certain, op("less", {other, number(0)})});
   };

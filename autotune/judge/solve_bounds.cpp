@@ -13,9 +13,7 @@ Value solve_error(const Value& x, const Bounded& a, const Bounded& b) {
     return ir::make(name, {terms}, {{"axes", axes}});
   };
   const auto largest_error = [&](const Bounded& operand, const Shape& axes) {
-    const Attributes shape{{"shape", operand.value.shape()}};
-    return operand.bound ? along("max", ir::make("broadcast", {*operand.bound}, shape), axes)
-                         : number(0);
+    return operand.bound ? along("max", error_of_each(operand), axes) : number(0);
   };
   const Size& n = x.shape()[rows];
   const Value counting = ir::make("iota", {}, {{"shape", Shape{n}}});

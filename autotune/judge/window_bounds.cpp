@@ -9,10 +9,6 @@ Value in_windows(std::string_view name, const Value& x, const Value& sliding) {
   return ir::make(name, {x}, {{"axes", sliding.sizes("axes")}, {"size", window_of(sliding)}});
 }
 
-Value error_of_each(const Bounded& x) {
-  return ir::make("broadcast", {bound_or_zero(x)}, {{"shape", x.value.shape()}});
-}
-
 // A partial sum may overflow wherever the magnitudes' sum does.
 Value rounded_sum_error(const Value& sum, const Bounded& x) {
   const Format format = format_of(sum.element());

@@ -5,18 +5,15 @@
 #include <vector>
 
 #include "compiler/ir/operator.hpp"
+#include "compiler/ir/pipeline_limits.hpp"
+#include "compiler/ir/window.hpp"
 
 namespace autogpu::fusion {
 namespace {
 
-constexpr int most_taps = 1024;
-constexpr int longest_window = longest_run + 1;
-constexpr int largest_median = 81;
+static_assert(pipeline_limits::side <= longest_run + 1);
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, Size(1));
-  return shape;
-}
+constexpr int largest_median = 81;
 
 bool is_fusible_view(const Value& view) {
   if (view.is("pad")) {
@@ -34,21 +31,22 @@ bool is_fusible_view(const Value& view) {
     return without_ones(view.shape()) == without_ones(view.operand(0).shape());
   }
   if (view.is("concat")) {
-    return is_within(view.shape()[view.integer("axis")], small_axis);
+    return is_within(view.shape()[view.integer("axis")], pipeline_limits::planes);
   }
   return view.is("transpose") || view.is("broadcast");
 }
 
 bool is_fusible_window(const Value& value) {
   if (value.is("correlate")) {
-    return is_within(product(window_of(value)), most_taps);
+    return is_within(product(window_of(value)), pipeline_limits::taps);
   }
   if (value.is("window_median")) {
     return is_within(product(window_of(value)), largest_median) &&
            all_within(value.sizes("before"), largest_median);
   }
   return (value.is("window_sum") || value.is("window_min") || value.is("window_max")) &&
-         without_ones(window_of(value)).size() <= 1 && all_within(window_of(value), longest_window);
+         without_ones(window_of(value)).size() <= 1 &&
+         all_within(window_of(value), pipeline_limits::side);
 }
 
 }  // namespace
@@ -69,10 +67,6 @@ Shape along_axes(const Value& value, const Shape& shape) {
   return chosen;
 }
 
-Shape window_of(const Value& value) {
-  return value.is("correlate") ? along_axes(value, value.operand(1).shape()) : value.sizes("size");
-}
-
 bool is_fusible(const Value& value) {
   const bool compares_halves = value.element() == ElementType::f16;
   switch (value.op().kind()) {
@@ -85,7 +79,8 @@ bool is_fusible(const Value& value) {
     case OperatorKind::reduction:
       return (value.is("sum") || value.is("prod") || value.is("min") || value.is("max")) &&
              !compares_halves &&
-             is_within(product(along_axes(value, value.operand(0).shape())), small_axis);
+             is_within(product(along_axes(value, value.operand(0).shape())),
+                       pipeline_limits::planes);
     default:
       return false;
   }

@@ -5,7 +5,6 @@
 
 namespace autogpu::fusion {
 
-constexpr int small_axis = 32;  // so many planes may each be a stage
 constexpr int farthest_shift = 4096;
 constexpr int longest_run = 128;  // of terms that one float32 sum takes within the error bound
 
@@ -15,9 +14,6 @@ bool all_within(const Shape& sizes, int limit);
 
 // The extents of `shape` along the axes that the value slides along or reduces.
 Shape along_axes(const Value& value, const Shape& shape);
-
-// Along the value's sliding axes.
-Shape window_of(const Value& value);
 
 // Whether the value's own operator can be a stage or an edge.
 bool is_fusible(const Value& value);

@@ -8,13 +8,12 @@
 #include "codegen/fusion/fusible.hpp"
 #include "codegen/fusion/taps.hpp"
 #include "compiler/ir/operator.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu::fusion {
 namespace {
 
 constexpr int pack = 4;
-
-int round_down(int number, int step) { return number - (number % step + step) % step; }
 
 double map_instructions(const Value& value) {
   static const std::set<std::string_view> single{
@@ -188,7 +187,5 @@ double Layout::bytes(double halo, const Bindings& sizes) const {
 ElementType stored_type(const Stage& stage) {
   return stage.action == Action::load ? stage.value.element() : stage.type;
 }
-
-int round_up(int number, int step) { return round_down(number + step - 1, step); }
 
 }  // namespace autogpu::fusion

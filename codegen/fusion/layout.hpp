@@ -71,6 +71,4 @@ struct Layout {
 // The type in which a stage lies in memory.
 ElementType stored_type(const Stage& stage);
 
-int round_up(int number, int step);
-
 }  // namespace autogpu::fusion

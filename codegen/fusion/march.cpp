@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "codegen/fusion/schemes.hpp"
 #include "codegen/roofline.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu::fusion {
 namespace {
@@ -227,7 +227,7 @@ class March final : public FusedGroup {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto number = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto number = [&](const Size& size) { return count_of(size, sizes); };
     const Size rows = block_rows();
     return work_of(number(product(layout_.pipeline.frame)), number(product(grid(rows))),
                    number(lesser(rows, layout_.pipeline.extent(y_axis))), sizes);
@@ -356,13 +356,10 @@ std::optional<Declined> objection_to(const Pipeline& pipeline, const Settings& s
       return Declined{fmt::format("a strip takes no medians, and up to {} taps", longest_run)};
     }
   }
-  const auto is_power = [](int knob, int least, int most) {
-    return least <= knob && knob <= most && std::has_single_bit<unsigned>(knob);
-  };
   const int patch = settings.step * settings.columns;
-  if (!is_power(settings.threads, 32, 512) || !is_power(settings.columns, 1, 4) ||
-      !is_power(settings.step, 2, 16) || patch > 32 || !is_power(settings.run, 4, patch) ||
-      settings.ahead < 1 || settings.ahead > 8) {
+  if (!is_power_of_two(settings.threads, 32, 512) || !is_power_of_two(settings.columns, 1, 4) ||
+      !is_power_of_two(settings.step, 2, 16) || patch > 32 ||
+      !is_power_of_two(settings.run, 4, patch) || settings.ahead < 1 || settings.ahead > 8) {
     return Declined{"threads=, columns=, step=, run= or ahead= is out of range"};
   }
   return std::nullopt;

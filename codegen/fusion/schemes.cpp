@@ -4,16 +4,6 @@
 
 namespace autogpu::fusion {
 
-Shape split_grid(const Shape& counts, KernelBuilder& kernel, Fields& fields) {
-  std::vector<Digit> digits;
-  for (const Size& count : counts) {
-    digits.push_back({fmt::format("block{}", digits.size()), count});
-  }
-  Shape block;
-  fields.push_back({"digits", kernel.split_block(digits, block)});
-  return block;
-}
-
 Shape item_of(const Pipeline& pipeline, Shape block) {
   for (const Role role : roles) {
     if (pipeline.has(role)) {

@@ -25,11 +25,7 @@ FusedOffer offer_tiles(const Graph& graph, const Request& request);
 // A group that stores only the tiles within the reach of a border which a marching strip cannot do.
 FusedOffer offer_rim(const Pipeline& pipeline, const Request& request);
 
-// Adds the field `digits`, and gives the block's index along each axis of the frame. `counts` are
-// the numbers of blocks along them.
-Shape split_grid(const Shape& counts, KernelBuilder& kernel, Fields& fields);
-
-// That index without its coordinates along the roles.
+// A block's index in the frame, without its coordinates along the roles.
 Shape item_of(const Pipeline& pipeline, Shape block);
 
 }  // namespace autogpu::fusion

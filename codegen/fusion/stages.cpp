@@ -11,6 +11,8 @@
 #include "codegen/fusion/fusible.hpp"
 #include "compiler/evaluate/evaluate.hpp"
 #include "compiler/ir/operator.hpp"
+#include "compiler/ir/pipeline_limits.hpp"
+#include "compiler/ir/window.hpp"
 
 namespace autogpu::fusion {
 namespace {
@@ -311,7 +313,7 @@ class GraphMaker {
     const Value& value = made.value;
     const Size extent = window_of(value)[i];
     if (!along.moves()) {
-      if (!is_within(extent, made.action == Action::products ? small_axis : 1)) {
+      if (!is_within(extent, made.action == Action::products ? pipeline_limits::planes : 1)) {
         throw Refusal("a window covers a whole axis");
       }
       return;
@@ -335,7 +337,7 @@ class GraphMaker {
       if (slides || taps[axis] == 1) {
         first[axis] = {taps[axis] == 1 ? -1 : first[axis].axis};
       } else if (first[axis].moves() && product.operand(0).shape()[axis] == 1 &&
-                 is_within(taps[axis], small_axis)) {
+                 is_within(taps[axis], pipeline_limits::planes)) {
         throw NeedsPlanes(first[axis].axis);  // so that a bank shares its samples
       }
     }
@@ -386,7 +388,7 @@ Size frame_extent(const std::vector<Value>& results, int rank, int axis, bool in
     extent = extent == 1 || (own != 1 && number(own - extent) > 0) ? own : extent;
     some_lack_it |= own == 1;
   }
-  if ((in_planes || some_lack_it) && !is_within(extent, small_axis)) {
+  if ((in_planes || some_lack_it) && !is_within(extent, pipeline_limits::planes)) {
     throw Refusal("its stages differ along a long axis");
   }
   return in_planes || some_lack_it ? 1 : extent;

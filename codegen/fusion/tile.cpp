@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "codegen/fusion/schemes.hpp"
 #include "codegen/roofline.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu::fusion {
 namespace {
@@ -242,15 +242,16 @@ class Tiles final : public FusedGroup {
     if (!on_rim_) {
       return;
     }
-    std::string arguments = index(x_axis);
+    fields.push_back({"rim_block", index(x_axis)});
+    std::vector<Fields> rims;
     for (const auto& [role, name] : {std::pair(y_axis, "down"), std::pair(x_axis, "across")}) {
       const Rim own = rim(role);
       const std::string stem = name;
-      arguments += ", {" + kernel.varying(stem + "_inner", own.inner);
-      arguments += ", " + kernel.varying(stem + "_outer", own.outer);
-      arguments += ", " + kernel.varying(stem + "_tiles", own.count) + "}";
+      rims.push_back({{"inner", kernel.varying(stem + "_inner", own.inner)},
+                      {"outer", kernel.varying(stem + "_outer", own.outer)},
+                      {"tiles", kernel.varying(stem + "_tiles", own.count)}});
     }
-    fields.push_back({"rim", arguments});
+    fields.push_back({"rims", rims});
   }
 
   // A block cannot compute while it loads.
@@ -324,7 +325,7 @@ FusedOffer best_of(const std::vector<Tile>& tiles, const Pipeline& pipeline, con
                    bool on_rim) {
   constexpr double many_positions = 1 << 26;
   const int threads = request.knob("threads", 256);
-  if (threads < 32 || threads > 1024 || !std::has_single_bit<unsigned>(threads)) {
+  if (!is_power_of_two(threads, 32, 1024)) {
     return Declined{"a block has 32, 64, ... or 1024 threads"};
   }
   FusedOffer best = Declined{"no such tile fits in shared memory"};

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
 
 #include "codegen/elements.hpp"
 #include "codegen/epilogue.hpp"
@@ -54,9 +53,7 @@ Fields lambda(const std::string& name, const std::vector<std::string>& statement
 std::vector<std::string> load_statements(KernelBuilder& kernel, const Value& value,
                                          const Shape& index, const Interior& interior = {}) {
   ElementWriter writer(kernel, "");
-  for (const auto& [pad, inside] : interior.pads | std::views::reverse) {
-    writer.assume(pad, writer.element(pad.operand(0), inside));
-  }
+  interior.assume_in(writer);
   const std::string element = writer.element(value, index);
   std::vector<std::string> statements = writer.statements();
   statements.push_back(fmt::format("return {};", element));
@@ -195,13 +192,8 @@ class BlockDft final : public Group {
 
   // The index of a line into the batch, and the digits that the kernel takes it from.
   Shape split_line(KernelBuilder& kernel, std::vector<Fields>& fields) const {
-    std::vector<Digit> digits;
-    digits.reserve(dft_.batch.size());
-    for (const Size& extent : dft_.batch) {
-      digits.push_back({fmt::format("item{}", digits.size()), extent});
-    }
     Shape line;
-    fields = kernel.split_block(digits, line);
+    fields = kernel.split_block(numbered_digits("item", dft_.batch), line);
     if (fields.size() == 1) {
       // Then the line stays in 64 bits, where the compiler can split constants off it.
       fields.clear();

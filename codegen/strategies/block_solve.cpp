@@ -1,6 +1,7 @@
 // A block of threads for each linear system, which it eliminates in global memory.
 #include "codegen/elements.hpp"
 #include "codegen/epilogue.hpp"
+#include "codegen/strategies/factors.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/ir/operator.hpp"
@@ -49,10 +50,9 @@ class BlockSolve final : public Group {
  private:
   Fields reader(KernelBuilder& kernel, const std::string& name, const Value& operand) const {
     ElementWriter writer(kernel, "");
-    const Shape own(operand.shape().begin(), operand.shape().end() - 2);
-    Shape index = broadcast_index(writer.unflatten(index_variable("system"), batch_), batch_, own);
+    Shape index = writer.unflatten(index_variable("system"), batch_);
     index.insert(index.end(), {index_variable("i"), index_variable("j")});
-    const std::string element = writer.element(operand, index);
+    const std::string element = writer.element(operand, index_in_factor(operand, batch_, index));
     return {{"name", name}, {"statements", writer.statements()}, {"element", element}};
   }
 

@@ -29,7 +29,7 @@ class ChannelLoop final : public CascadeGroup {
   // Few channels leave a thread nothing to do while it waits for its loads.
   [[nodiscard]] Work work(const Bindings& sizes) const override {
     constexpr double latency = 800;  // clocks
-    const auto count = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto count = [&](const Size& size) { return count_of(size, sizes); };
     const double each = count(stages()) * step_instructions() + 10;
     const double waits = latency / run() * (count(stages()) > 1 ? 1 + count(stages()) / 2 : 1);
     const double all = count(blocks());

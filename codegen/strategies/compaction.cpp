@@ -43,7 +43,7 @@ class Compaction final : public Group {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto count = [&](const Size& size) { return count_of(size, sizes); };
     return {count(count_ + size_) * items_.bytes(), 20 * count(count_), count(blocks()), 6};
   }
 

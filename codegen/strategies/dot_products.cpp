@@ -3,7 +3,6 @@
 #include <numeric>
 #include <utility>
 
-#include "codegen/strategies/matmul.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/strided.hpp"
 #include "compiler/ir/build.hpp"

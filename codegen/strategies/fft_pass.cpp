@@ -8,15 +8,12 @@
 
 #include "codegen/roofline.hpp"
 #include "compiler/ir/build.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
 
 int log2_of(int power) { return std::countr_zero(static_cast<unsigned>(power)); }
-
-bool is_power_between(int value, int least, int most) {
-  return value >= least && value <= most && std::has_single_bit(static_cast<unsigned>(value));
-}
 
 }  // namespace
 
@@ -73,7 +70,7 @@ std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass, con
   const int points =
       knob("points", words > 2 || (outer && levels % 5 != 0 && levels <= 8) ? 16 : 32);
   const int lanes = outer ? knob("lanes", levels > 8 ? 16 : 32) : 1;
-  if (!is_power_between(points, 4, 128 / words) || !is_power_between(lanes, 1, 256)) {
+  if (!is_power_of_two(points, 4, 128 / words) || !is_power_of_two(lanes, 1, 256)) {
     return Declined{"points and lanes are powers of two that registers and blocks can hold"};
   }
   // An outer pass of few levels takes more passengers, to have 128 threads.
@@ -109,7 +106,7 @@ std::variant<FftSchedule, Declined> FftSchedule::choose(const FftPass& pass, con
     return Declined{"a multiprocessor cannot hold that many blocks"};
   }
   schedule.direct_twiddles = knob("twiddles", 4);
-  if (!is_power_between(schedule.direct_twiddles, 2, 64)) {
+  if (!is_power_of_two(schedule.direct_twiddles, 2, 64)) {
     return Declined{"twiddles is a power of two from 2 to 64"};
   }
   schedule.prefetches = pass.source && !outer && knob("prefetch", 1) != 0;

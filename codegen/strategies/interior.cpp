@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <set>
 
 #include "compiler/ir/operator.hpp"
@@ -75,6 +76,12 @@ Interior Interior::find(const Lowering& lowering, Value value, Shape index, cons
     value = *data;
   }
   return interior;
+}
+
+void Interior::assume_in(ElementWriter& writer) const {
+  for (const auto& [pad, inside] : pads | std::views::reverse) {
+    writer.assume(pad, writer.element(pad.operand(0), inside));
+  }
 }
 
 }  // namespace autogpu

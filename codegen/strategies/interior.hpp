@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "codegen/elements.hpp"
 #include "codegen/lowering.hpp"
 
 namespace autogpu {
@@ -18,6 +19,9 @@ struct Interior {
   // fused pads through which the data of `value` comes, as far as it comes in one direction.
   static Interior find(const Lowering& lowering, Value value, Shape index, const Size& place,
                        std::int64_t extent);
+
+  // Has the writer read past the pads. The innermost comes first, since the others read through it.
+  void assume_in(ElementWriter& writer) const;
 };
 
 }  // namespace autogpu

@@ -100,10 +100,7 @@ class LccTiles final : public Group {
   int make_list(Lowering& lowering) const {
     const Size count = 2 + 2 * second_tiles();
     const int list = lowering.scratch("doubtful", ElementType::i32, count);
-    KernelBuilder kernel(lowering);
-    kernel.writes(list, "result");
-    kernel.launch("clear", {{"count", kernel.wide("count", count)}},
-                  {ceil_div(count, Geometry{}.threads)}, Timing::at_setup);
+    launch_clear(lowering, list, count, Timing::at_setup);
     return list;
   }
 

@@ -13,6 +13,7 @@
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/operators/scans.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -78,7 +79,7 @@ class LineScan final : public Group {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto count = [&](const Size& size) { return count_of(size, sizes); };
     const double blocks = count(groups() * tiles());
     const double passes = root_.is("reduce") ? 1 : 2;
     return {passes * count(lines_.count() * lines_.length()) * items_.bytes(),

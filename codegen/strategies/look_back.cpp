@@ -7,10 +7,7 @@ namespace autogpu {
 int make_links(Lowering& lowering, const Size& columns, const Size& tiles, int words) {
   const Size count = 1 + columns * 2 * (tiles - 1) * words;
   const int links = lowering.scratch("links", ElementType::i64, count);
-  KernelBuilder kernel(lowering);
-  kernel.writes(links, "result");
-  kernel.launch("clear", {{"count", kernel.wide("count", count)}},
-                {ceil_div(count, Geometry{}.threads)}, Timing::at_setup);
+  launch_clear(lowering, links, count, Timing::at_setup);
   return links;
 }
 

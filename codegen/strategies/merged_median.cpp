@@ -12,6 +12,7 @@
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/operators/median_network.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -187,12 +188,7 @@ class MergedMedian final : public Group {
   }
 
   void describe_block(KernelBuilder& kernel, Fields& fields) const {
-    std::vector<Digit> digits;
-    for (const Size& count : grid()) {
-      digits.push_back({fmt::format("block{}", digits.size()), count});
-    }
-    Shape item;
-    fields.push_back({"digits", kernel.split_block(digits, item)});
+    Shape item = split_grid(grid(), kernel, fields);
     for (int role = 0; role < 3; ++role) {
       const std::string name(1, "zyx"[role]);
       const std::optional<int> axis = tiling_.roles[role];
@@ -241,7 +237,7 @@ bool choose_patch(Tiling& tiling, const Request& request) {
   tiling.rows = request.knob("rows", height == 1 ? 1 : width == 1 ? along_line(height) : 2);
   tiling.columns = request.knob("columns", height == 1 ? along_line(width) : square_columns);
   if (request.knobs.contains("rows") || request.knobs.contains("columns")) {
-    const auto suits = [](int extent) { return extent <= 16 && std::has_single_bit(0U + extent); };
+    const auto suits = [](int extent) { return is_power_of_two(extent, 1, 16); };
     return suits(tiling.rows) && suits(tiling.columns) && tiling.rows * tiling.columns <= 64 &&
            (tiling.roles[1] || tiling.rows == 1) && tiling.try_patch();
   }

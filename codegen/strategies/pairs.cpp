@@ -7,23 +7,20 @@
 
 #include "codegen/elements.hpp"
 #include "codegen/epilogue.hpp"
+#include "codegen/strategies/factors.hpp"
 #include "codegen/strategies/shortlists.hpp"
+#include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/operators/pairs.hpp"
 
 namespace autogpu {
 namespace {
 
-double count_of(const Size& size, const Bindings& sizes) {
-  return static_cast<double>(size.evaluate(sizes));
-}
-
 // The index of a coordinate in the queries or the points. `index` is into the result.
-Shape index_into(const Value& rows, const Value& pairs, const Shape& index, const Size& row) {
-  const auto batch = [](const Shape& shape) { return Shape(shape.begin(), shape.end() - 2); };
-  Shape own = broadcast_index(batch(index), batch(pairs.shape()), batch(rows.shape()));
-  own.insert(own.end(), {row, index_variable("k")});
-  return own;
+Shape index_into(const Value& rows, const Value& pairs, Shape index, const Size& row) {
+  index.end()[-2] = row;
+  index.back() = index_variable("k");
+  return index_in_factor(rows, {pairs.shape().begin(), pairs.shape().end() - 2}, index);
 }
 
 class PairTable final : public Group {
@@ -127,19 +124,16 @@ Fields PairMeasure::fields(KernelBuilder& kernel) const {
   Fields fields{{"is_distance", pairs.measure == Measure::distance},
                 {"lanes", lanes()},
                 {"depth", kernel.wide("depth", depth_of(pairs_))}};
-  std::vector<std::string> of_rows;
   Size point = index_variable("pair");
   if (pairs.pairing == Pairing::best) {
     const operators::Preference preference = preference_of(pairs_);
     fields.insert(fields.end(),
                   {{"greatest", preference.greatest}, {"nan_first", preference.nan_first}});
   } else {
-    const std::string width = kernel.wide("width", pairs_.shape().back());
-    const std::string own = pairs.pairing == Pairing::given
-                                ? kernel.reads(pairs_.operand(2), "indices") + "[pair]"
-                                : "pair % " + width;
-    of_rows = {fmt::format("[[maybe_unused]] const long long line = pair / {};", width),
-               fmt::format("[[maybe_unused]] const long long point = {};", own)};
+    fields.push_back({"width", kernel.wide("width", pairs_.shape().back())});
+    if (pairs.pairing == Pairing::given) {
+      fields.push_back({"indices", kernel.reads(pairs_.operand(2), "indices")});
+    }
     point = index_variable("point");
   }
 
@@ -154,7 +148,8 @@ Fields PairMeasure::fields(KernelBuilder& kernel) const {
   fields.push_back({"query", coordinate(0, index[pairs_.rank() - 2])});
   fields.push_back({"point", coordinate(1, point)});
   fields.insert(fields.end(), {{"Number", device_type(pairs_.operand(0).element())},
-                               {"row_statements", of_rows},
+                               {"is_search", pairs.pairing == Pairing::best},
+                               {"has_indices", pairs.pairing == Pairing::given},
                                {"coordinate_statements", writer.statements()}});
   return fields;
 }

@@ -1,16 +1,10 @@
-// The strategies for the operators on pairs, and what they share.
+// What the strategies for the operators on pairs share.
 #pragma once
 
 #include "codegen/kernel_builder.hpp"
 #include "codegen/strategy.hpp"
 
 namespace autogpu {
-
-// These never decline.
-Offer offer_pair_table(const Request& request);
-Offer offer_pair_search(const Request& request);
-
-Offer offer_screened_search(const Request& request);
 
 // Measures the pairs of such an operator from the definition.
 class PairMeasure {

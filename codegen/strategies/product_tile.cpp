@@ -3,19 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "codegen/roofline.hpp"
 #include "codegen/text/spelling.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
 
 constexpr int group = 32;  // of rows or of columns
-
-bool is_power_of_two(int number, int least, int most) {
-  return least <= number && number <= most && std::has_single_bit(static_cast<unsigned>(number));
-}
 
 // The registers that hold a thread's sums.
 int sum_registers(const ProductTile& tile) {
@@ -27,9 +23,7 @@ int registers(const ProductTile& tile) { return std::min(255, 88 + sum_registers
 // In float32 multiply-adds.
 double cost_of_term(const ProductTile& tile) {
   if (tile.cores != Cores::fma) return tile.cores == Cores::tensor ? 0.4 : 0.2;
-  const int parts = is_complex(tile.element) ? 4 : 1;
-  if (tile.element == ElementType::i64) return 6;
-  return real_type(tile.element) == ElementType::f64 ? 2 * parts : parts;
+  return tile.element == ElementType::i64 ? 6 : cost_of_product(tile.element);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 #include "codegen/epilogue.hpp"
 #include "codegen/strategies/factors.hpp"
-#include "codegen/strategies/matmul.hpp"
 #include "codegen/strategies/product_tile.hpp"
+#include "codegen/strategies/strategies.hpp"
 #include "codegen/strided.hpp"
 #include "codegen/text/spelling.hpp"
 #include "compiler/operators/matmul.hpp"
@@ -66,10 +66,7 @@ class ProductTiles final : public Group {
   void lower(Lowering& lowering) const override {
     KernelBuilder kernel(lowering);
     kernel.include(tile_.header());
-    std::vector<Digit> digits;
-    for (const Size& extent : leading_) {
-      digits.push_back({fmt::format("item{}", digits.size()), extent});
-    }
+    std::vector<Digit> digits = numbered_digits("item", leading_);
     digits.push_back({"tile", tiles(0) * tiles(1)});
     Shape index;
     const std::vector<Fields> split = kernel.split_block(digits, index);

@@ -48,7 +48,7 @@ class RankedMedian final : public Group {
 
   // On noise, a walk passes about as many of the window's samples as the root of a face's count.
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto number = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto number = [&](const Size& size) { return count_of(size, sizes); };
     const double blocks = number(product(grid()));
     const double window = number(product(root_.sizes("size")));
     const double face = window / number(root_.sizes("size")[0]);
@@ -62,12 +62,8 @@ class RankedMedian final : public Group {
   void lower(Lowering& lowering) const override {
     KernelBuilder kernel(lowering);
     kernel.include("ranked_tile.cuh");
-    std::vector<Digit> digits;
-    for (const Size& count : grid()) {
-      digits.push_back({fmt::format("block{}", digits.size()), count});
-    }
-    Shape output;
-    Fields fields{{"digits", kernel.split_block(digits, output)}};
+    Fields fields;
+    Shape output = split_grid(grid(), kernel, fields);
     Shape sample = output;
     std::array extents{1, 1, 1};
     std::vector<Fields> axes(3);

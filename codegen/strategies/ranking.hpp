@@ -11,11 +11,6 @@
 
 namespace autogpu {
 
-// In instructions.
-inline double cost_of_product(ElementType type) {
-  return (is_complex(type) ? 4 : 1) * (real_type(type) == ElementType::f64 ? 2 : 1);
-}
-
 // The time, in instructions, of a thread that also moves words through shared memory. Each takes as
 // long as four instructions, but mostly beside them.
 inline double with_shared_memory(double instructions, double words) {

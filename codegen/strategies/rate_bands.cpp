@@ -3,14 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 #include "codegen/kernel_builder.hpp"
 #include "codegen/source.hpp"
+#include "codegen/strategies/lines.hpp"
 #include "codegen/strategies/ranking.hpp"
+#include "codegen/strategies/rate_group.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "compiler/operators/rates.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -21,8 +23,6 @@ constexpr int most_runs = 64;
 constexpr int longest_sum = 128;   // that needs no runs
 constexpr int typical_terms = 32;  // of a filter whose length is open
 
-std::int64_t pieces(std::int64_t whole, std::int64_t piece) { return (whole + piece - 1) / piece; }
-
 struct Problem {
   Value product;
   Source source;
@@ -31,12 +31,8 @@ struct Problem {
   std::int64_t down = 1;
 
   [[nodiscard]] Size outputs() const { return product.shape()[rate.axis]; }
-  [[nodiscard]] Size inner() const { return strides_of(product.shape())[rate.axis]; }
-  [[nodiscard]] Size signals() const {
-    Shape shape = product.shape();
-    shape[rate.axis] = 1;
-    return autogpu::product(shape);
-  }
+  [[nodiscard]] Size inner() const { return Lines(product.shape(), rate.axis).inner(); }
+  [[nodiscard]] Size signals() const { return Lines(product.shape(), rate.axis).count(); }
 };
 
 // The fewest periods of the filter that nearly fill their blocks.
@@ -47,22 +43,17 @@ std::int64_t row_length(const Problem& problem, int block_width) {
   return length;
 }
 
-class RateBands final : public Group {
+class RateBands final : public RateGroup<Problem> {
  public:
   RateBands(Problem problem, Target target, const Knobs& knobs, std::vector<Knobs> others)
-      : problem_(std::move(problem)),
-        target_(std::move(target)),
-        others_(std::move(others)),
+      : RateGroup(std::move(problem), std::move(target), std::move(others)),
         rows_(knobs.at("rows")),
         columns_(knobs.at("columns")),
         warps_(knobs.at("warps")) {}
 
   [[nodiscard]] std::optional<Declined> objection() const {
-    const auto is_power_of_two = [](int number, int most) {
-      return number <= most && number > 0 && std::has_single_bit(static_cast<unsigned>(number));
-    };
-    if (!is_power_of_two(rows_, 8) || !is_power_of_two(warps_, 16) ||
-        !is_power_of_two(columns_, 16) || columns_ * number_bytes() < 16) {
+    if (!is_power_of_two(rows_, 1, 8) || !is_power_of_two(warps_, 1, 16) ||
+        !is_power_of_two(columns_, 1, 16) || columns_ * number_bytes() < 16) {
       return Declined{"rows, warps and packs of columns are small powers of two"};
     }
     if (registers() > 200 || registers() * threads() > 65536 ||
@@ -84,16 +75,9 @@ class RateBands final : public Group {
   [[nodiscard]] Knobs knobs() const override {
     return {{"rows", rows_}, {"columns", columns_}, {"warps", warps_}};
   }
-  [[nodiscard]] std::vector<Knobs> other_knobs() const override { return others_; }
-
-  [[nodiscard]] std::vector<Use> uses() const override {
-    return {{problem_.source.stored, Access::stored}, {taps(), Access::stored}};
-  }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Shape& shape) {
-      return static_cast<double>(product(shape).evaluate(sizes));
-    };
+    const auto count = [&](const Shape& shape) { return count_of(product(shape), sizes); };
     Work work = work_of(count(grid()), count(problem_.source.shape),
                         count(problem_.product.shape()), steps().evaluate(sizes));
     work.launches += taps().phase() == Phase::call ? 1 : 0;
@@ -130,8 +114,6 @@ class RateBands final : public Group {
   }
 
  private:
-  [[nodiscard]] const Value& taps() const { return problem_.product.operand(1); }
-  [[nodiscard]] int number_bytes() const { return bytes_of(problem_.product.element()); }
   [[nodiscard]] int threads() const { return 32 * warps_; }
   [[nodiscard]] int height() const { return 32 * rows_; }
   [[nodiscard]] int width() const { return warps_ * columns_; }
@@ -233,9 +215,6 @@ class RateBands final : public Group {
     return table;
   }
 
-  Problem problem_;
-  Target target_;
-  std::vector<Knobs> others_;
   int rows_;  // of a thread
   int columns_;
   int warps_;

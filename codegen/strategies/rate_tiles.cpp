@@ -10,8 +10,10 @@
 #include "codegen/roofline.hpp"
 #include "codegen/source.hpp"
 #include "codegen/strategies/ranking.hpp"
+#include "codegen/strategies/rate_group.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "compiler/operators/rates.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -20,8 +22,6 @@ constexpr int most_channels = 4;
 constexpr int most_tap_bytes = 16384;
 constexpr int most_sum_bytes = 256;         // in a thread's registers
 constexpr int most_unrolled_pairs = 12288;  // of a sample and an output, which the compiler visits
-
-int round_up(int number, int multiple) { return (number + multiple - 1) / multiple * multiple; }
 
 // The rows or the columns of a tile. Without an axis, the outputs are the samples.
 struct Direction {
@@ -115,12 +115,10 @@ std::variant<Problem, Declined> match(const Value& root) {
   return problem;
 }
 
-class RateTiles final : public Group {
+class RateTiles final : public RateGroup<Problem> {
  public:
   RateTiles(Problem problem, Target target, const Knobs& knobs, std::vector<Knobs> others)
-      : problem_(std::move(problem)),
-        target_(std::move(target)),
-        others_(std::move(others)),
+      : RateGroup(std::move(problem), std::move(target), std::move(others)),
         rows_(knobs.at("rows")),
         columns_(knobs.at("columns")),
         threads_(knobs.at("threads")),
@@ -165,16 +163,9 @@ class RateTiles final : public Group {
             {"lanes", lanes_},
             {"async", async_ ? 1 : 0}};
   }
-  [[nodiscard]] std::vector<Knobs> other_knobs() const override { return others_; }
-
-  [[nodiscard]] std::vector<Use> uses() const override {
-    return {{problem_.source.stored, Access::stored}, {taps(), Access::stored}};
-  }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Shape& shape) {
-      return static_cast<double>(product(shape).evaluate(sizes));
-    };
+    const auto count = [&](const Shape& shape) { return count_of(product(shape), sizes); };
     return work_of(count(grid()), count(problem_.source.shape), count(problem_.product.shape()));
   }
 
@@ -183,13 +174,9 @@ class RateTiles final : public Group {
     kernel.include("rate_tiles.cuh");
     kernel.reads(problem_.source.stored, "samples");
     kernel.writes(lowering.result(), "results");
-    std::vector<Digit> digits;
-    for (const Size& count : grid())
-      digits.push_back({fmt::format("block{}", digits.size()), count});
-    Shape block;
     Fields fields = problem_.source.fields(problem_.product.element());
-    fields.insert(fields.end(), {{"digits", kernel.split_block(digits, block)},
-                                 {"y_patch", problem_.y.patch(rows_)},
+    const Shape block = split_grid(grid(), kernel, fields);
+    fields.insert(fields.end(), {{"y_patch", problem_.y.patch(rows_)},
                                  {"x_patch", problem_.x.patch(columns_)},
                                  {"channels", problem_.channels},
                                  {"skipped", problem_.skipped()},
@@ -202,8 +189,6 @@ class RateTiles final : public Group {
   }
 
  private:
-  [[nodiscard]] const Value& taps() const { return problem_.product.operand(1); }
-  [[nodiscard]] int number_bytes() const { return bytes_of(problem_.product.element()); }
   [[nodiscard]] int stacked() const { return threads_ / lanes_; }
 
   // Along a row, in elements: the outputs of a patch, from its samples to the next's, and all its
@@ -291,9 +276,6 @@ class RateTiles final : public Group {
                                                                   problem_.product.shape()))});
   }
 
-  Problem problem_;
-  Target target_;
-  std::vector<Knobs> others_;
   int rows_;  // of a patch
   int columns_;
   int threads_;

@@ -10,6 +10,7 @@
 #include "codegen/strategies/look_back.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -72,7 +73,7 @@ class ScannedCascade final : public CascadeGroup {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto count = [&](const Size& size) { return count_of(size, sizes); };
     const double blocks = count(groups() * tiles());
     // A warp runs the filter twice if it holds any sample.
     const double filtered =

@@ -95,10 +95,7 @@ class Scatter final : public Group {
   void lower(Lowering& lowering) const override {
     const Size words = ceil_div(bins_ * total_.bytes, 8);
     const int totals = lowering.scratch("totals", ElementType::i64, words);
-    KernelBuilder clear(lowering);
-    clear.writes(totals, "result");
-    clear.launch("clear", {{"count", clear.wide("count", words)}},
-                 {ceil_div(words, Geometry{}.threads)});
+    launch_clear(lowering, totals, words, Timing::with_root);
     if (by_rows_ != 1) {
       add_terms(kernel_with(lowering, totals));
     }

@@ -9,6 +9,7 @@
 #include "codegen/strategies/pairs.hpp"
 #include "codegen/strategies/product_tile.hpp"
 #include "codegen/strategies/shortlists.hpp"
+#include "codegen/strategies/strategies.hpp"
 #include "compiler/ir/build.hpp"
 #include "compiler/operators/pairs.hpp"
 
@@ -59,7 +60,7 @@ class ScreenedSearch final : public Group {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto count = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto count = [&](const Size& size) { return count_of(size, sizes); };
     const double lines = count(lists_.lines());
     const double groups = lines * count(parts()) * groups_in_part();
     Work work =
@@ -102,10 +103,7 @@ class ScreenedSearch final : public Group {
     KernelBuilder kernel(lowering);
     kernel.include(tile_.header());
     kernel.include("screen.cuh");
-    std::vector<Digit> digits;
-    for (const Size& extent : batch_) {
-      digits.push_back({fmt::format("item{}", digits.size()), extent});
-    }
+    std::vector<Digit> digits = numbered_digits("item", batch_);
     digits.insert(digits.end(), {{"part", parts()}, {"down", tiles_down()}});
     Shape index;
     const std::vector<Fields> split = kernel.split_block(digits, index);

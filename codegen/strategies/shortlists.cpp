@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "codegen/epilogue.hpp"
+#include "codegen/strategies/lines.hpp"
 #include "codegen/text/spelling.hpp"
 
 namespace autogpu {
@@ -22,7 +23,7 @@ Shortlists::Shortlists(const Value& indices, int axis, const Size& length, Eleme
       length_(length),
       wanted_(indices.shape()[axis]),
       step_(strides_of(indices.shape())[axis]),
-      lines_(step_ * product({indices.shape().begin(), indices.shape().begin() + axis})),
+      lines_(Lines(indices.shape(), axis).count()),
       span_(length) {}
 
 void Shortlists::cut(const Size& grain, const Size& shortest, const Target& target) {

@@ -20,7 +20,6 @@ class Shortlists {
 
   [[nodiscard]] const Size& lines() const { return lines_; }
   [[nodiscard]] const Size& wanted() const { return wanted_; }
-  [[nodiscard]] const Size& span() const { return span_; }  // of a part
   [[nodiscard]] Size parts() const { return span_ == length_ ? 1 : ceil_div(length_, span_); }
   [[nodiscard]] Size blocks() const { return ceil_div(lines_ * parts(), threads / 32); }
   // Whether so few are wanted that parts may be of any length. Otherwise they are sorted whole.
@@ -46,7 +45,7 @@ class Shortlists {
   Size wanted_;
   Size step_;  // between the winners of a line
   Size lines_;
-  Size span_;
+  Size span_;  // of a part
 };
 
 }  // namespace autogpu

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numeric>
 #include <tuple>
+#include "compiler/support/integers.hpp"
 
 namespace autogpu {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 constexpr int most_threads = 1024;
 constexpr int largest_prime = 31;
 constexpr int bank_row_bytes = 128;
-
-int quotient_up(int a, int b) { return (a + b - 1) / b; }
 
 int least_factor(int n) {
   int factor = 2;
@@ -53,7 +52,7 @@ std::vector<int> teams_for(const std::vector<int>& radices, int length, int poin
   int least = 1;
   for (const int radix : radices) {
     for (int sets = 1; sets == 1 || sets * radix <= points; ++sets) {
-      teams.push_back(quotient_up(length / radix, sets));
+      teams.push_back(pieces(length / radix, sets));
     }
     least = std::max(least, teams.back());
   }
@@ -92,7 +91,7 @@ class BankModel {
     const int radix = radices_.stages[stage];
     const int span = radices_.span(stage);
     const int butterflies = radices_.length() / radix;
-    const int fewest = quotient_up(count_, banks_);
+    const int fewest = pieces(count_, banks_);
     std::pair best{std::numeric_limits<int>::max(), 0};
     for (int pitch = butterflies; pitch < butterflies + banks_ && best.first > fewest; ++pitch) {
       const auto slot = [&](int i) {
@@ -134,7 +133,7 @@ int Radices::span(int stage) const {
 
 int Radices::points() const {
   int most = 0;
-  for (const int radix : stages) most = std::max(most, quotient_up(length() / radix, team) * radix);
+  for (const int radix : stages) most = std::max<int>(most, pieces(length() / radix, team) * radix);
   return most;
 }
 
@@ -142,7 +141,7 @@ double Radices::instructions() const {
   constexpr double exchange = 14;  // twiddles, and shared memory at its lower rate
   double count = 0;
   for (const int radix : stages) {
-    count += quotient_up(length() / radix, team) * radix * team * (arithmetic(radix) + exchange);
+    count += pieces(length() / radix, team) * radix * team * (arithmetic(radix) + exchange);
   }
   return count;
 }

@@ -1,4 +1,4 @@
-// The strategies, one to a file. The table in codegen/strategy.cpp says which is asked for what.
+// The strategies. The table in codegen/strategy.cpp says which is asked for what.
 #pragma once
 
 #include "codegen/strategy.hpp"
@@ -20,6 +20,9 @@ Offer offer_final_state(const Request& request);
 Offer offer_line_scan(const Request& request);
 Offer offer_compaction(const Request& request);
 Offer offer_chirp(const Request& request);
+Offer offer_dot_products(const Request& request);
+Offer offer_pair_table(const Request& request);
+Offer offer_pair_search(const Request& request);
 
 Offer offer_block_dft(const Request& request);
 Offer offer_direct(const Request& request);
@@ -31,10 +34,12 @@ Offer offer_lcc_weighted(const Request& request);
 Offer offer_merged_median(const Request& request);
 Offer offer_ranked_median(const Request& request);
 Offer offer_van_herk(const Request& request);
+Offer offer_product_tiles(const Request& request);
 Offer offer_radix2(const Request& request);
 Offer offer_rate_bands(const Request& request);
 Offer offer_rate_tiles(const Request& request);
 Offer offer_registers(const Request& request);
 Offer offer_scanned_cascade(const Request& request);
+Offer offer_screened_search(const Request& request);
 
 }  // namespace autogpu

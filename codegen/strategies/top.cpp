@@ -3,6 +3,7 @@
 
 #include "codegen/elements.hpp"
 #include "codegen/epilogue.hpp"
+#include "codegen/strategies/lines.hpp"
 #include "codegen/strategies/shortlists.hpp"
 #include "codegen/strategies/strategies.hpp"
 #include "codegen/text/spelling.hpp"
@@ -44,9 +45,7 @@ class TopIndices final : public Group {
 
   [[nodiscard]] Fields element_fields(KernelBuilder& kernel) const {
     ElementWriter writer(kernel, "");
-    Shape others = x_.shape();
-    others[axis_] = 1;
-    Shape index = writer.unflatten(index_variable("line"), others);
+    Shape index = writer.unflatten(index_variable("line"), Lines(x_.shape(), axis_).slice());
     index[axis_] = index_variable("along");
     const std::string element = writer.element(x_, index);
     return {{"statements", writer.statements()},

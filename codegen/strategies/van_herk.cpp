@@ -1,5 +1,4 @@
 // van_herk: a team of threads for each block of a line; see templates/device/van_herk.cuh.
-#include <ranges>
 #include <utility>
 
 #include "codegen/elements.hpp"
@@ -52,7 +51,7 @@ class VanHerk final : public Group {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const auto number = [&](const Size& size) { return static_cast<double>(size.evaluate(sizes)); };
+    const auto number = [&](const Size& size) { return count_of(size, sizes); };
     const double rounds = number(ceil_div(window_, members() * items_));
     return {
         stored_bytes(root_.operand(0), sizes) + (rounds > 1 ? 4 : 1) * stored_bytes(root_, sizes),
@@ -100,9 +99,7 @@ class VanHerk final : public Group {
   Fields reader(KernelBuilder& kernel, const std::string& name, const Shape& index,
                 const Interior& interior) const {
     ElementWriter writer(kernel, "w");
-    for (const auto& [pad, inside] : interior.pads | std::views::reverse) {
-      writer.assume(pad, writer.element(pad.operand(0), inside));
-    }
+    interior.assume_in(writer);
     const std::string element = writer.element(root_.operand(0), index);
     return {{"name", name}, {"statements", writer.statements()}, {"element", element}};
   }

@@ -7,20 +7,12 @@
 namespace autogpu::front {
 namespace {
 
-Axes long_axes(const Value& array) {
-  Axes axes;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    if (array.shape()[axis] != 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 // The operand's axis for each long axis of the view, if it is of the kind that arranges.
 std::optional<Axes> axes_under(const Value& view) {
   if (view.is("transpose")) return view.integers("order");
   if (!view.is("reshape")) return std::nullopt;
-  const Axes own = long_axes(view);
-  const Axes under = long_axes(view.operand(0));
+  const Axes own = long_axes(view.shape());
+  const Axes under = long_axes(view.operand(0).shape());
   if (own.size() != under.size()) return std::nullopt;
   Axes axes(view.rank(), Arrangement::none);
   for (std::size_t i = 0; i < own.size(); ++i) {
@@ -34,7 +26,7 @@ std::optional<Axes> axes_under(const Value& view) {
 
 Arrangement Arrangement::of(const Value& array, int rank) {
   Axes axes(rank, none);
-  for (const int axis : long_axes(array)) axes[rank - array.rank() + axis] = axis;
+  for (const int axis : long_axes(array.shape())) axes[rank - array.rank() + axis] = axis;
   return {array, axes};
 }
 

@@ -8,6 +8,7 @@
 
 #include "compiler/front/arrangement.hpp"
 #include "compiler/ir/build.hpp"
+#include "compiler/ir/pipeline_limits.hpp"
 #include "compiler/ir/traverse.hpp"
 #include "compiler/operators/pairs.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 
 // Sums and extremes of few planes stay as they are, since a pipeline can fuse them.
 constexpr int most_channels = 4;
-constexpr int most_planes = 32;
 
 bool is_at_most(const Size& size, int most) { return size.constant().value_or(most + 1) <= most; }
 
@@ -172,7 +172,7 @@ std::optional<Value> as_matrix_product(const Value& value) {
   const std::optional<Table> table = table_of_sum(value);
   if (!table || table->measure != Measure::product) return std::nullopt;
   const std::optional<Layout> layout = Layout::in_order(*table);
-  if (!layout || is_at_most(layout->depth(), most_planes)) return std::nullopt;
+  if (!layout || is_at_most(layout->depth(), pipeline_limits::planes)) return std::nullopt;
   std::vector<Value> factors = layout->operands();
   Axes order(factors[1].rank());
   std::iota(order.begin(), order.end(), 0);
@@ -289,7 +289,7 @@ class Search {
     std::optional<Layout> layout = Layout::of(table, columns);
     const bool suits_pipelines = layout && (selection.is("min") || selection.is("max")) &&
                                  is_at_most(layout->depth(), most_channels) &&
-                                 is_at_most(layout->point_count(), most_planes);
+                                 is_at_most(layout->point_count(), pipeline_limits::planes);
     return suits_pipelines ? std::nullopt : layout;
   }
 

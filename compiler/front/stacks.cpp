@@ -11,14 +11,6 @@ namespace {
 
 constexpr int deepest_search = 8;  // operators above the stack
 
-std::vector<int> long_axes(const Shape& shape) {
-  std::vector<int> axes;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] != 1) axes.push_back(axis);
-  }
-  return axes;
-}
-
 Value reshaped(const Value& x, const Shape& shape) {
   return ir::reshape(x.is("reshape") ? x.operand(0) : x, shape);
 }
@@ -43,12 +35,8 @@ struct Search {
   [[nodiscard]] Value sliced(const Value& x, int axis) const {
     const Shape rest = without(x.shape(), {axis});
     if (x.shape()[axis] == 1) return reshaped(x, rest);
-    Shape start(x.rank(), 0);
-    Shape count = x.shape();
-    start[axis] = lesser(position, count[axis] - 1);  // an open extent may turn out to be 1
-    count[axis] = 1;
-    const Attributes attributes{{"start", start}, {"step", Shape(x.rank(), 1)}, {"count", count}};
-    return ir::reshape(ir::make("slice", {x}, attributes, x.span()), rest);
+    const Size first = lesser(position, x.shape()[axis] - 1);  // an open extent may be 1
+    return ir::reshape(ir::slice_along(x, axis, first, 1, x.span()), rest);
   }
 
   [[nodiscard]] std::optional<Value> among_parts(const Value& stack, int axis) const {

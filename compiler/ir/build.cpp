@@ -49,6 +49,11 @@ Value cast(const Value& x, ElementType type) {
   return make("cast", {x}, {{"type", std::string(name_of(type))}}, x.span());
 }
 
+Value broadcast(const Value& x, Shape shape) {
+  if (x.shape() == shape) return x;
+  return make("broadcast", {x}, {{"shape", std::move(shape)}}, x.span());
+}
+
 Value reshape(const Value& x, Shape shape) {
   if (x.shape() == shape) return x;
   return make("reshape", {x}, {{"shape", std::move(shape)}}, x.span());
@@ -58,6 +63,15 @@ Value transpose(const Value& x, const std::vector<int>& order) {
   const Value result =
       make("transpose", {x}, {{"order", Shape(order.begin(), order.end())}}, x.span());
   return std::ranges::is_sorted(order) ? x : result;
+}
+
+Value slice_along(const Value& x, int axis, const Size& first, const Size& count, Span span) {
+  Shape start(x.rank(), 0);
+  Shape counts = x.shape();
+  start.at(axis) = first;
+  counts[axis] = count;
+  return make("slice", {x}, {{"start", start}, {"step", Shape(x.rank(), 1)}, {"count", counts}},
+              std::move(span));
 }
 
 }  // namespace autogpu::ir

@@ -20,7 +20,11 @@ Value scalar(ElementType type, std::complex<double> number, Span span = {});
 
 // Each of these returns `x` itself where it would change nothing, and keeps the span of `x`.
 Value cast(const Value& x, ElementType type);
+Value broadcast(const Value& x, Shape shape);
 Value reshape(const Value& x, Shape shape);
 Value transpose(const Value& x, const std::vector<int>& order);
+
+// The `count` elements from `first` along one axis, and all along the others.
+Value slice_along(const Value& x, int axis, const Size& first, const Size& count, Span span = {});
 
 }  // namespace autogpu::ir

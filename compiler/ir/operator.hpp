@@ -18,7 +18,7 @@ enum class OperatorKind : std::uint8_t {
   view,       // an element is a copy of one element of an operand; see View
   reduction,  // combines the elements along "axes", which stay with extent 1
   sliding,    // an element depends on a window
-  transform,  // an element depends on a whole tile
+  transform,  // any other: an element may depend on a whole tile, line or array
 };
 
 class Operator {

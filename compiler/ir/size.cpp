@@ -288,6 +288,19 @@ Size product(const Shape& shape) {
   return result;
 }
 
+Shape without_ones(Shape shape) {
+  std::erase(shape, Size(1));
+  return shape;
+}
+
+std::vector<int> long_axes(const Shape& shape) {
+  std::vector<int> axes;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
 Shape strides_of(const Shape& shape) {
   Shape strides(shape.size(), 1);
   for (auto axis = std::ssize(shape) - 1; axis > 0; --axis) {

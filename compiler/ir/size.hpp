@@ -74,7 +74,9 @@ Size select(const Size& condition, const Size& then, const Size& otherwise);
 using Shape = std::vector<Size>;
 
 Size product(const Shape& shape);
-Shape strides_of(const Shape& shape);  // row-major, in elements
+Shape without_ones(Shape shape);
+std::vector<int> long_axes(const Shape& shape);  // those whose extent is not 1
+Shape strides_of(const Shape& shape);            // row-major, in elements
 std::vector<std::int64_t> evaluate(const Shape& shape, const Bindings& bindings);
 std::string to_text(const Shape& shape);  // as in "[H, W - 2]"
 

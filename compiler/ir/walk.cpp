@@ -32,6 +32,15 @@ Extents broadcast_strides(const Extents& operand, const Extents& result) {
   return strides;
 }
 
+Extents batch_strides(const Extents& array, const std::vector<int>& axes, std::size_t rank) {
+  Extents strides = row_major_strides(array);
+  for (int axis = 0; axis < array.size(); ++axis) {
+    if (array[axis] == 1 || std::ranges::count(axes, axis) > 0) strides[axis] = 0;
+  }
+  strides.insert(strides.begin(), rank - array.size(), 0);
+  return strides;
+}
+
 Extents unravel(std::int64_t flat_index, const Extents& shape) {
   Extents index(shape.size());
   for (auto axis = std::ssize(shape) - 1; axis >= 0; --axis) {

@@ -14,6 +14,8 @@ Extents row_major_strides(const Extents& shape);
 // The strides with which an operand is read along the axes of a result that it is broadcast to.
 // Throws a data Error if it cannot be.
 Extents broadcast_strides(const Extents& operand, const Extents& result);
+// The same for a result of that rank, but with none along `axes`, which are the array's own.
+Extents batch_strides(const Extents& array, const std::vector<int>& axes, std::size_t rank);
 Extents unravel(std::int64_t flat_index, const Extents& shape);
 
 // Neighbours in the shape, which lie evenly spaced in each of the arrays.

@@ -60,16 +60,6 @@ void for_each_piece(const Extents& shape, const std::function<void(const Piece&)
   });
 }
 
-// With which the batch of `array` is read along the axes of a shape of that rank.
-Extents batch_strides(const Extents& array, const std::vector<int>& axes, std::size_t rank) {
-  Extents strides = row_major_strides(array);
-  for (int axis = 0; axis < array.size(); ++axis) {
-    if (array[axis] == 1 || std::ranges::count(axes, axis) > 0) strides[axis] = 0;
-  }
-  strides.insert(strides.begin(), rank - array.size(), 0);
-  return strides;
-}
-
 // Along one axis, `taps` samples for each element of a piece.
 struct Stencils {
   Offsets places;  // their indices, or BorderedAxis::no_sample

@@ -14,15 +14,6 @@ namespace autogpu {
 namespace operators {
 namespace {
 
-// The strides of a factor along the axes of the result. It has none along its own inner axis.
-Extents outer_strides(const Extents& factor, std::size_t inner_axis) {
-  Extents strides = row_major_strides(factor);
-  for (std::size_t axis = 0; axis < factor.size(); ++axis) {
-    if (axis == inner_axis || factor[axis] == 1) strides[axis] = 0;
-  }
-  return strides;
-}
-
 // The sums of the terms from `first` to `end`.
 template <typename Number>
 Tensor multiply_matrices(const Evaluation& evaluation, const Extents& shape, std::int64_t first,
@@ -34,11 +25,12 @@ Tensor multiply_matrices(const Evaluation& evaluation, const Extents& shape, std
   constexpr std::int64_t plain_terms = 16;  // are added before their sum is compensated
   const Tensor a = evaluation.operands[0].converted(type);
   const Tensor b = evaluation.operands[1].converted(type);
-  const std::size_t last = shape.size() - 1;
+  const int last = static_cast<int>(shape.size()) - 1;
   const std::int64_t columns = shape[last];
 
   Tensor result(evaluation.held, shape);
-  const Walk outputs(shape, {outer_strides(a.shape(), last), outer_strides(b.shape(), last - 1)});
+  const Walk outputs(shape, {batch_strides(a.shape(), {last}, shape.size()),
+                             batch_strides(b.shape(), {last - 1}, shape.size())});
   outputs.in_parallel(end - first, [&](const Run& run) {
     const Number* rows = reinterpret_cast<const Number*>(a.bytes().data()) + run.offset[0];
     const Number* tops = reinterpret_cast<const Number*>(b.bytes().data()) + run.offset[1];

@@ -2,28 +2,13 @@
 #include "compiler/operators/selection.hpp"
 
 #include "compiler/ir/walk.hpp"
+#include "compiler/operators/cascade.hpp"
 #include "compiler/operators/operators.hpp"
 #include "compiler/operators/pairs.hpp"
 #include "compiler/support/parallel.hpp"
 
 namespace autogpu::operators {
 namespace {
-
-// The lines of an array along one axis.
-struct Lines {
-  Lines(const Extents& shape, int axis)
-      : length(shape[axis]),
-        step(row_major_strides(shape)[axis]),
-        count(element_count(shape) / length) {}
-
-  [[nodiscard]] std::int64_t position(std::int64_t line, std::int64_t index) const {
-    return (line / step * length + index) * step + line % step;
-  }
-
-  std::int64_t length;
-  std::int64_t step;
-  std::int64_t count;
-};
 
 int only_axis(const AttributeReader& attributes, int rank) {
   const std::vector<int> axes = attributes.axes(rank);
@@ -34,20 +19,20 @@ int only_axis(const AttributeReader& attributes, int rank) {
 template <typename Number>
 Tensor indices_of_greatest(const Tensor& x, int axis, const Extents& shape) {
   Tensor result(ElementType::i64, shape);
-  const Lines from(x.shape(), axis);
-  const Lines to(shape, axis);
-  parallel_for(from.count, grain_for(from.length), [&](std::int64_t line, std::int64_t end) {
+  const Channels from(x.shape(), axis);
+  const Channels to(shape, axis);
+  parallel_for(from.count(), grain_for(from.length), [&](std::int64_t line, std::int64_t end) {
     std::vector<Number> numbers;
     for (; line < end; ++line) {
       Contest<Number> contest({}, to.length);
       for (std::int64_t first = 0; first < from.length; first += Walk::longest_run) {
         numbers.resize(std::min(Walk::longest_run, from.length - first));
-        x.load<Number>(from.position(line, first), from.step, numbers);
+        x.load<Number>(from.sample(line, first), from.inner, numbers);
         for (const Number number : numbers) contest.offer(number);
       }
       std::int64_t rank = 0;
       for (const std::int64_t index : std::move(contest).winners()) {
-        result.set_integer(to.position(line, rank++), index);
+        result.set_integer(to.sample(line, rank++), index);
       }
     }
   });
@@ -98,14 +83,14 @@ class TopValues final : public Operator {
   [[nodiscard]] Tensor compute(const Evaluation& evaluation) const override {
     const Tensor& indices = evaluation.operands[0];
     const Tensor& x = evaluation.operands[1];
-    const Lines from(x.shape(), evaluation.value.integer("axes"));
-    const Lines to(evaluation.shape, evaluation.value.integer("axes"));
+    const Channels from(x.shape(), evaluation.value.integer("axes"));
+    const Channels to(evaluation.shape, evaluation.value.integer("axes"));
     const int bytes = bytes_of(x.type());
     Tensor result(x.type(), evaluation.shape);
-    for (std::int64_t line = 0; line < to.count; ++line) {
+    for (std::int64_t line = 0; line < to.count(); ++line) {
       for (std::int64_t rank = 0; rank < to.length; ++rank) {
-        const std::int64_t at = to.position(line, rank);
-        std::copy_n(x.bytes().data() + from.position(line, indices.get_integer(at)) * bytes, bytes,
+        const std::int64_t at = to.sample(line, rank);
+        std::copy_n(x.bytes().data() + from.sample(line, indices.get_integer(at)) * bytes, bytes,
                     result.bytes().data() + at * bytes);
       }
     }

@@ -171,14 +171,6 @@ class Reshape final : public View {
   }
 
  private:
-  static std::vector<int> long_axes(const Shape& shape) {
-    std::vector<int> axes;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] != 1) axes.push_back(axis);
-    }
-    return axes;
-  }
-
   // How many leading axes of each side make equal products; all of them if none is seen to.
   static std::pair<int, int> first_group(const Shape& a, const std::vector<int>& a_axes,
                                          const Shape& b, const std::vector<int>& b_axes) {

@@ -13,12 +13,7 @@ namespace autogpu::registers {
 namespace {
 
 Value slice_of_round(const Value& array, const Shape& shape, int depth) {
-  Shape start(array.rank(), 0);
-  Shape count = array.shape();
-  start[0] = round_variable(depth);
-  count[0] = 1;
-  const Attributes attributes{{"start", start}, {"step", Shape(array.rank(), 1)}, {"count", count}};
-  return ir::reshape(ir::make("slice", {array}, attributes), shape);
+  return ir::reshape(ir::slice_along(array, 0, round_variable(depth), 1), shape);
 }
 
 bool fits_registers(const Value& value) {

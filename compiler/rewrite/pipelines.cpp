@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/ir/function.hpp"
+#include "compiler/ir/pipeline_limits.hpp"
 #include "compiler/ir/traverse.hpp"
 
 namespace autogpu {
@@ -23,12 +24,7 @@ bool is_fixed(const Shape& shape) {
 }
 
 bool has_few_planes(const Size& extent) {
-  return extent.constant().value_or(most_planes + 1) <= most_planes;
-}
-
-Shape without_ones(Shape shape) {
-  std::erase(shape, Size(1));
-  return shape;
+  return extent.constant().value_or(pipeline_limits::planes + 1) <= pipeline_limits::planes;
 }
 
 bool keeps_neighbours(const Value& view) {
@@ -58,11 +54,10 @@ bool changes_rate(const Value& value) {
 
 // A window so large that fusion hardly helps. It would keep its small neighbours from fusing.
 bool is_large(const Value& stage) {
-  constexpr int longest_side = 129;
-  constexpr int most_taps = 1024;
-  const Extents window = evaluate(window_of(stage), {});
-  return std::ranges::any_of(window, [](std::int64_t side) { return side > longest_side; }) ||
-         element_count(window) > most_taps;
+  const Extents window = evaluate(compiled_extents(stage), {});
+  return std::ranges::any_of(window,
+                             [](std::int64_t side) { return side > pipeline_limits::side; }) ||
+         element_count(window) > pipeline_limits::taps;
 }
 
 // The padding, the conversion and the new axes between a stage and its samples.
@@ -273,7 +268,7 @@ bool suits_pipelines(const Value& value) {
   if (is_stage(value)) {
     const bool slides =
         value.is("correlate") || value.is("polyphase") || value.op().name().starts_with("window_");
-    return slides && is_fixed(window_of(value));
+    return slides && is_fixed(compiled_extents(value));
   }
   const OperatorKind kind = value.op().kind();
   return kind == OperatorKind::pointwise ||

@@ -7,9 +7,6 @@
 
 namespace autogpu {
 
-// The longest axis whose planes a pipeline adds up, compares or joins.
-inline constexpr int most_planes = 32;
-
 // Whether a value of each call may be part of a pipeline: a sliding product or a window of fixed
 // size, pointwise work, a view that keeps neighbours together, or a reduction over a few planes.
 bool suits_pipelines(const Value& value);

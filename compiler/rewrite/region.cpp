@@ -6,6 +6,7 @@
 
 #include "compiler/ir/operator.hpp"
 #include "compiler/ir/traverse.hpp"
+#include "compiler/ir/window.hpp"
 #include "compiler/operators/matmul.hpp"
 #include "compiler/operators/pairs.hpp"
 #include "compiler/operators/rates.hpp"
@@ -15,16 +16,10 @@
 namespace autogpu {
 namespace {
 
-Shape kernel_along_axes(const Value& stage) {
-  Shape window;
-  for (const int axis : stage.integers("axes")) window.push_back(stage.operand(1).shape()[axis]);
-  return window;
-}
-
 Shape size_attribute(const Value& stage) { return stage.sizes("size"); }
 
 Shape kernel_and_rates(const Value& stage) {
-  Shape window = kernel_along_axes(stage);
+  Shape window = window_of(stage);
   for (const char* rate : {"up", "down"}) {
     window.insert(window.end(), stage.sizes(rate).begin(), stage.sizes(rate).end());
   }
@@ -52,17 +47,17 @@ bool runs_in_registers(const Value& value) {
 
 struct StageKind {
   std::string_view op;
-  Shape (*window)(const Value& stage);  // see window_of
+  Shape (*window)(const Value& stage);  // see compiled_extents
 };
 
 // The operators that have variants.
 constexpr std::array stage_kinds{
-    StageKind{"correlate", kernel_along_axes},
-    StageKind{"lcc", kernel_along_axes},
-    StageKind{"window_sum", size_attribute},
-    StageKind{"window_min", size_attribute},
-    StageKind{"window_max", size_attribute},
-    StageKind{"window_median", size_attribute},
+    StageKind{"correlate", window_of},
+    StageKind{"lcc", window_of},
+    StageKind{"window_sum", window_of},
+    StageKind{"window_min", window_of},
+    StageKind{"window_max", window_of},
+    StageKind{"window_median", window_of},
     StageKind{"sosfilt", section_count},
     StageKind{"dft", size_attribute},
     StageKind{"polyphase", kernel_and_rates},
@@ -117,7 +112,7 @@ std::set<Value> Region::surroundings() const {
 
 bool is_stage(const Value& value) { return find_stage_kind(value) != nullptr; }
 
-Shape window_of(const Region& region) {
+Shape compiled_extents(const Region& region) {
   Shape window;
   for (const Region& stage : stages_of(region.results, region.boundary)) {
     const Shape own = find_stage_kind(stage.stage())->window(stage.stage());

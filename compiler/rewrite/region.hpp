@@ -35,7 +35,7 @@ struct Region {
 bool is_stage(const Value& value);
 
 // The extents that its stages' fast variants need compiled in, such as a kernel's.
-Shape window_of(const Region& region);
+Shape compiled_extents(const Region& region);
 
 // The stages from the boundary up to the results, each after those that it reads.
 std::vector<Region> stages_of(const std::vector<Value>& results,

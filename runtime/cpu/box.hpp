@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 #include <vector>
+#include "compiler/support/integers.hpp"
 
 namespace autogpu::cpu {
 
@@ -15,10 +16,6 @@ using Triple = std::array<std::int64_t, 3>;
 inline constexpr std::int64_t most_lanes = 16;
 
 inline std::int64_t volume(const Triple& extents) { return extents[0] * extents[1] * extents[2]; }
-
-inline std::int64_t pieces(std::int64_t whole, std::int64_t piece) {
-  return (whole + piece - 1) / piece;
-}
 
 // Calls `visit(z, y)`.
 template <typename Visitor>

@@ -1,7 +1,6 @@
 #include "runtime/cpu/sliding.hpp"
 
 #include <algorithm>
-#include <map>
 #include <string>
 
 #include "codegen/source.hpp"
@@ -55,11 +54,7 @@ std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const V
 
   Sliding sliding(source.stored, k);
   sliding.converts_ = source.stored.element() != x.element();
-  using enum Border;
-  const std::map<std::string, Border> borders{{"zero", constant},         {"constant", constant},
-                                              {"nearest", nearest},       {"symmetric", symmetric},
-                                              {"reflect101", reflect101}, {"wrap", wrap}};
-  sliding.border_ = borders.at(source.border);
+  const std::string border = source.border == "zero" ? "constant" : source.border;
   if (source.fill) sliding.fill_ = source.fill->tensor("elements").get(0).real();
 
   const Extents data = evaluate(source.shape, sizes);
@@ -71,6 +66,7 @@ std::optional<Sliding> Sliding::of(const Value& product, const Value& x, const V
            .samples = data[axis],
            .padded = source.padded[axis].evaluate(sizes),
            .before = source.before[axis].evaluate(sizes),
+           .border = {border, data[axis]},
            .data = stride_of(data, axis),
            .kernel = stride_of(kernel, axis),
            .result = stride_of(result, axis)};
@@ -166,20 +162,9 @@ std::int64_t Sliding::offset_of(const Piece& middle) const {
   return offset;
 }
 
-std::optional<std::int64_t> Sliding::fold(const Axis& axis, std::int64_t place) const {
-  const std::int64_t i = std::min(place, axis.padded - 1) - axis.before;
-  const std::int64_t extent = axis.samples;
-  if (i >= 0 && i < extent) return i;
-  if (border_ == Border::constant) return std::nullopt;
-  if (border_ == Border::nearest) return i < 0 ? 0 : extent - 1;
-
-  const auto within = [&](std::int64_t period) { return (i % period + period) % period; };
-  if (border_ == Border::wrap) return within(extent);
-  // Within a period, a place and its mirror image add up to `mirror`.
-  const bool repeats_edge = border_ == Border::symmetric;
-  const std::int64_t mirror = 2 * extent - (repeats_edge ? 1 : 2);
-  const std::int64_t folded = within(repeats_edge ? 2 * extent : std::max<std::int64_t>(mirror, 1));
-  return std::min(folded, mirror - folded);
+std::optional<std::int64_t> Sliding::fold(const Axis& axis, std::int64_t place) {
+  const std::int64_t i = axis.border.fold(std::min(place, axis.padded - 1) - axis.before);
+  return i == operators::BorderedAxis::no_sample ? std::nullopt : std::optional(i);
 }
 
 template <typename Stored, typename T>

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/ir/value.hpp"
+#include "compiler/operators/stencils.hpp"
 #include "runtime/cpu/box.hpp"
 #include "runtime/cpu/simd.hpp"
 
@@ -79,14 +80,13 @@ class Sliding {
   }
 
  private:
-  enum class Border : std::uint8_t { constant, nearest, symmetric, reflect101, wrap };
-
   struct Axis {
     std::int64_t outputs = 1;
     std::int64_t taps = 1;
     std::int64_t samples = 1;  // that are stored
     std::int64_t padded = 1;
     std::int64_t before = 0;
+    operators::BorderedAxis border{"constant", 1};
     // Strides, which are 0 where an operand is broadcast:
     std::int64_t data = 0;
     std::int64_t kernel = 0;
@@ -96,7 +96,7 @@ class Sliding {
   Sliding(Value stored, Value kernel) : stored_(std::move(stored)), kernel_(std::move(kernel)) {}
 
   // The stored sample at a place in the padded array; nothing for the constant.
-  [[nodiscard]] std::optional<std::int64_t> fold(const Axis& axis, std::int64_t place) const;
+  [[nodiscard]] static std::optional<std::int64_t> fold(const Axis& axis, std::int64_t place);
 
   template <typename Stored, typename T>
   void load_row(const Stored* row, std::int64_t first, std::int64_t count, T* out) const;
@@ -104,7 +104,6 @@ class Sliding {
   Value stored_;
   Value kernel_;
   bool converts_ = false;
-  Border border_ = Border::constant;
   double fill_ = 0;
   std::array<Axis, 3> axes_;
   std::vector<Axis> batch_;  // the last axis first

@@ -89,15 +89,13 @@ Object prepend(const Call& call) {
 Object section(const Call& call) {
   Array x = call.array("x");
   const std::int64_t axis = call.integer("axis", 0);
-  Shape start(x.value.rank(), 0);
-  Shape count = x.value.shape();
-  start.at(axis) = call.size("start");
-  count[axis] = call.size("count");
-  call.builder().require({less(0, count[axis]), "the result would be empty",
+  const Size start = call.size("start");
+  const Size count = call.size("count");
+  call.builder().require({less(0, count), "the result would be empty",
                           "check the arguments of this call", call.span()});
-  if (count == x.value.shape()) return x;
-  const Attributes attributes{{"start", start}, {"step", Shape(start.size(), 1)}, {"count", count}};
-  return call.builder().simplest({ir::make("slice", {x.value}, attributes, call.span()), x.weak});
+  if (count == x.value.shape().at(axis)) return x;
+  return call.builder().simplest(
+      {ir::slice_along(x.value, axis, start, count, call.span()), x.weak});
 }
 
 }  // namespace

@@ -24,10 +24,6 @@ namespace {
 
 constexpr std::size_t most_arrays = 16;  // so that a tile of them fits in shared memory
 
-Value broadcast(const Value& x, const Shape& shape) {
-  return x.shape() == shape ? x : ir::make("broadcast", {x}, {{"shape", shape}}, x.span());
-}
-
 // Weak floats adopt the precision of the tuple's other floats.
 std::vector<Value> settled(const std::vector<Array>& arrays) {
   const bool has_doubles = std::ranges::any_of(arrays, [](const Array& array) {
@@ -67,7 +63,7 @@ std::vector<Value> zipped(const Call& call) {
     }
   }
   const Shape shape = operators::broadcast_shape(arrays);
-  for (Value& array : arrays) array = broadcast(array, shape);
+  for (Value& array : arrays) array = ir::broadcast(array, shape);
   return arrays;
 }
 
@@ -153,7 +149,7 @@ std::vector<Value> fold_pointwise(const Call& call, const Function& function,
     if (is_literal) continue;
     operands.push_back(capture.rank() == 0
                            ? capture
-                           : ir::reshape(broadcast(capture, without(kept, {axis})), kept));
+                           : ir::reshape(ir::broadcast(capture, without(kept, {axis})), kept));
   }
   const auto recast = [&](std::vector<Value> values) {
     for (Value& value : values) value = scalars.at(value);
@@ -183,9 +179,9 @@ std::vector<Value> fold_in_loop(const Call& call, Trace trace, const std::vector
   std::vector operands{call.builder().to_array(integer_object(length), call.span()).value};
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const Shape& slice = trace.later[i].shape();
-    const Value next = broadcast(trace.results[i], slice);
+    const Value next = ir::broadcast(trace.results[i], slice);
     trace.results[i] = ir::make("where", {is_first, trace.later[i], next}, {}, call.span());
-    operands.push_back(broadcast(ir::scalar(next.element(), 0), slice));
+    operands.push_back(ir::broadcast(ir::scalar(next.element(), 0), slice));
   }
   for (const Value& array : arrays) operands.push_back(with_axis_moved(array, axis, 0));
   operands.push_back(ir::make("iota", {}, {{"shape", Shape{length}}}, call.span()));
@@ -208,18 +204,6 @@ std::vector<Value> fold(const Call& call, std::vector<Value> arrays, int axis) {
   const Function function(trace->tracer.finish(trace->results));
   return is_pointwise(function, arrays) ? fold_pointwise(call, function, std::move(arrays), axis)
                                         : fold_in_loop(call, std::move(*trace), arrays, axis);
-}
-
-// With one axis at `first` in place of the ascending `axes`, which it runs through row by row.
-Value with_axes_merged(const Value& x, const std::vector<int>& axes, int first) {
-  std::vector<int> order = last_axes(x.rank(), x.rank());
-  std::erase_if(order, [&](int axis) { return std::ranges::count(axes, axis) > 0; });
-  order.insert(order.begin() + first, axes.begin(), axes.end());
-  Size length = 1;
-  for (const int axis : axes) length = length * x.shape()[axis];
-  Shape shape = without(x.shape(), axes);
-  shape.insert(shape.begin() + first, length);
-  return ir::reshape(ir::transpose(x, order), shape);
 }
 
 }  // namespace

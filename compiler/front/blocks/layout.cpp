@@ -1,6 +1,7 @@
 #include "compiler/front/blocks/layout.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "compiler/ir/build.hpp"
 
@@ -34,6 +35,18 @@ Shape without(const Shape& shape, const std::vector<int>& axes) {
     if (std::ranges::count(axes, axis) == 0) rest.push_back(shape[axis]);
   }
   return rest;
+}
+
+Value with_axes_merged(const Value& x, const std::vector<int>& axes, int first) {
+  std::vector<int> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](int axis) { return std::ranges::count(axes, axis) > 0; });
+  order.insert(order.begin() + first, axes.begin(), axes.end());
+  Size length = 1;
+  for (const int axis : axes) length = length * x.shape()[axis];
+  Shape shape = without(x.shape(), axes);
+  shape.insert(shape.begin() + first, length);
+  return ir::reshape(ir::transpose(x, order), shape);
 }
 
 }  // namespace autogpu::front

@@ -1,4 +1,4 @@
-// How a kernel's axes pair with the data's, for all blocks that slide one over the other.
+// Places, merges and drops the axes of blocks' operands.
 #pragma once
 
 #include <vector>
@@ -14,5 +14,8 @@ Value laid_out(const Value& k, const std::vector<int>& axes, int rank);
 Value with_rank(const Value& x, int rank);
 
 Shape without(const Shape& shape, const std::vector<int>& axes);
+
+// With one axis at `first` in place of the ascending `axes`, which it runs through row by row.
+Value with_axes_merged(const Value& x, const std::vector<int>& axes, int first);
 
 }  // namespace autogpu::front

@@ -23,8 +23,7 @@ struct State {
 };
 
 Value broadcast_scalar(const Value& value, const Shape& shape) {
-  if (value.rank() > 0 || shape.empty()) return value;
-  return ir::make("broadcast", {value}, {{"shape", shape}}, value.span());
+  return value.rank() > 0 ? value : ir::broadcast(value, shape);
 }
 
 bool is_broader(const Shape& shape, const Shape& other) {

@@ -2,30 +2,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "compiler/front/blocks.hpp"
+#include "compiler/front/blocks/layout.hpp"
 #include "compiler/front/promotion.hpp"
 #include "compiler/front/text.hpp"
 #include "compiler/ir/build.hpp"
 
 namespace autogpu::front {
 namespace {
-
-// The ascending axes become one, in the place of the first.
-Value merged(const Value& x, const std::vector<int>& axes) {
-  std::vector<int> order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  const auto first = order.begin() + axes.front();
-  std::stable_partition(first, order.end(),
-                        [&](int axis) { return std::ranges::count(axes, axis) > 0; });
-  const Value gathered = ir::transpose(x, order);
-  Shape shape = gathered.shape();
-  const auto place = shape.begin() + axes.front();
-  *place = product({place, place + std::ssize(axes)});
-  shape.erase(place + 1, place + std::ssize(axes));
-  return ir::reshape(gathered, shape);
-}
 
 Object topk(const Call& call) {
   const Array given = call.array("x");
@@ -40,7 +25,7 @@ Object topk(const Call& call) {
   std::ranges::sort(axes);
 
   const CommonType type = for_arithmetic(common_type({given}));
-  const Value x = merged(convert(given, type.element), axes);
+  const Value x = with_axes_merged(convert(given, type.element), axes, axes.front());
   const Size count = call.size("k");
   const Size& length = x.shape()[axes.front()];
   call.builder().require(
