@@ -84,6 +84,15 @@ struct Declined {
 
 using Offer = std::variant<std::unique_ptr<Group>, Declined>;
 
+// The group, unless it has an `objection` to its own knobs.
+template <class Kind>
+Offer offer_of(std::unique_ptr<Kind> group) {
+  if (auto objection = group->objection()) {
+    return *objection;
+  }
+  return group;
+}
+
 // The offer of the strategy for the root's operator.
 Offer find_group(const Request& request);
 

@@ -240,11 +240,7 @@ class LineScan final : public Group {
 }  // namespace
 
 Offer offer_line_scan(const Request& request) {
-  auto group = std::make_unique<LineScan>(request);
-  if (auto objection = group->objection()) {
-    return *objection;
-  }
-  return group;
+  return offer_of(std::make_unique<LineScan>(request));
 }
 
 }  // namespace autogpu

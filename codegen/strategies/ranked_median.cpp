@@ -132,11 +132,7 @@ class RankedMedian final : public Group {
 }  // namespace
 
 Offer offer_ranked_median(const Request& request) {
-  auto group = std::make_unique<RankedMedian>(request);
-  if (auto objection = group->objection()) {
-    return *objection;
-  }
-  return group;
+  return offer_of(std::make_unique<RankedMedian>(request));
 }
 
 }  // namespace autogpu

@@ -35,11 +35,7 @@ Offer offer_ranked(const Problem& problem, const std::vector<Knobs>& candidates,
   }
   Knobs chosen = ranked.empty() ? candidates.front() : ranked.front();
   for (auto& [name, value] : chosen) value = request.knob(name, value);
-  auto group = std::make_unique<Kind>(problem, request.target, chosen, std::move(ranked));
-  if (auto objection = group->objection()) {
-    return *objection;
-  }
-  return group;
+  return offer_of(std::make_unique<Kind>(problem, request.target, chosen, std::move(ranked)));
 }
 
 }  // namespace autogpu

@@ -164,11 +164,7 @@ Offer offer_scanned_cascade(const Request& request) {
   if (sections < 1 || sections > most_sections) {
     return Declined{fmt::format("sections must be from 1 to {}", most_sections)};
   }
-  auto group = std::make_unique<ScannedCascade>(request);
-  if (auto objection = group->objection()) {
-    return *objection;
-  }
-  return group;
+  return offer_of(std::make_unique<ScannedCascade>(request));
 }
 
 }  // namespace autogpu

@@ -23,16 +23,17 @@ class VanHerk final : public Group {
  public:
   explicit VanHerk(const Request& request)
       : root_(request.root),
+        target_(request.target),
         axis_(root_.integer("axes")),
         window_(root_.sizes("size")[0]),
         threads_(request.knob("threads", is_last() ? 256 : 512)),
         items_(request.knob("items", usual_items())) {}
 
-  [[nodiscard]] std::optional<Declined> objection(const Target& target) const {
+  [[nodiscard]] std::optional<Declined> objection() const {
     if (items_ < 1 || items_ > most_items || threads_ < 32 || threads_ > 512) {
       return Declined{"a block has 32 to 512 threads, with 1 to 31 items each"};
     }
-    if (shared_bytes() > target.shared_bytes) {
+    if (shared_bytes() > target_.shared_bytes) {
       return Declined{"the items exceed shared memory"};
     }
     return std::nullopt;
@@ -158,6 +159,7 @@ class VanHerk final : public Group {
   }
 
   Value root_;
+  Target target_;
   int axis_;
   Size window_;
   int threads_;
@@ -167,11 +169,7 @@ class VanHerk final : public Group {
 }  // namespace
 
 Offer offer_van_herk(const Request& request) {
-  auto group = std::make_unique<VanHerk>(request);
-  if (auto objection = group->objection(request.target)) {
-    return *objection;
-  }
-  return group;
+  return offer_of(std::make_unique<VanHerk>(request));
 }
 
 }  // namespace autogpu

@@ -166,32 +166,33 @@ class Levels {
   }
 };
 
-// Multiplies by a spectrum that is laid out for the stage: [points / 2][threads][2].
-template <class Stage, class T>
-__device__ __forceinline__ void multiply_spectrum(Complex<T> (&points)[Stage::points],
-                                                  const Complex<T>* spectrum) {
+// A spectrum is laid out for the stage: [points / 2][threads][2].
+template <class Stage, class T, class Visit>
+__device__ __forceinline__ void for_each_pair(const Complex<T>* spectrum, Visit visit) {
   constexpr int threads = 1 << count_bits(Stage::threads);
   const auto* pairs = reinterpret_cast<const Pack<Complex<T>, 2>*>(spectrum) + threadIdx.x;
 #pragma unroll
   for (int i = 0; i < Stage::points; i += 2) {
-    const Pack<Complex<T>, 2> pair = pairs[i / 2 * threads];
-    points[i] = points[i] * pair.items[0];
-    points[i + 1] = points[i + 1] * pair.items[1];
+    visit(i, pairs[i / 2 * threads]);
   }
 }
 
-// Spectra that a bank shares are laid out in the same way.
+template <class Stage, class T>
+__device__ __forceinline__ void multiply_spectrum(Complex<T> (&points)[Stage::points],
+                                                  const Complex<T>* spectrum) {
+  for_each_pair<Stage>(spectrum, [&](int i, Pack<Complex<T>, 2> pair) {
+    points[i] = points[i] * pair.items[0];
+    points[i + 1] = points[i + 1] * pair.items[1];
+  });
+}
+
 template <class Stage, class T>
 __device__ __forceinline__ void load_spectrum(Complex<T> (&points)[Stage::points],
                                               const Complex<T>* spectrum) {
-  constexpr int threads = 1 << count_bits(Stage::threads);
-  const auto* pairs = reinterpret_cast<const Pack<Complex<T>, 2>*>(spectrum) + threadIdx.x;
-#pragma unroll
-  for (int i = 0; i < Stage::points; i += 2) {
-    const Pack<Complex<T>, 2> pair = pairs[i / 2 * threads];
+  for_each_pair<Stage>(spectrum, [&](int i, Pack<Complex<T>, 2> pair) {
     points[i] = pair.items[0];
     points[i + 1] = pair.items[1];
-  }
+  });
 }
 
 template <class Stage, class T>
