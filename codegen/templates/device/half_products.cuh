@@ -4,8 +4,7 @@
 // Float16 has a narrow range, so numbers are first scaled until the largest lies in [2^14, 2^15).
 class HalfScale {
  public:
-  __device__ __forceinline__ explicit HalfScale(float largest)
-      : power_(fmax(__int_as_float(__float_as_int(largest) & 0x7f800000), 0x1p-113F)) {}
+  __device__ __forceinline__ explicit HalfScale(float largest) : power_(power_below(largest)) {}
 
   __device__ __forceinline__ float factor() const {
     return __int_as_float((268U << 23) - __float_as_int(power_));
@@ -17,6 +16,10 @@ class HalfScale {
   __device__ __forceinline__ float undo_taps() const { return power_ * 2; }
 
  private:
+  __device__ __forceinline__ static float power_below(float number) {
+    return fmax(__int_as_float(__float_as_int(number) & 0x7f800000), 0x1p-113F);
+  }
+
   float power_;  // of two, at or below the largest
 };
 

@@ -99,14 +99,15 @@ class LineScan {
   struct Tile {
     // Lines go first, so that with many of them an earlier tile has long been done.
     __device__ Tile(const ScanLayout& layout, unsigned ticket)
-        : width_bits(__popc(layout.width - 1)),
-          chunk_bits(__popc(layout.chunk - 1)),
+        : width_bits(bits_of(layout.width)),
+          chunk_bits(bits_of(layout.chunk)),
           group(ticket % layout.groups),
           number(ticket / layout.groups),
           lines(layout.width == 1 ? 1 : lesser(layout.lines - first_line(), layout.width)),
           times(lesser(layout.length - first_time(), 1 << span_bits())),
           is_last(number == layout.tiles - 1) {}
 
+    __device__ static int bits_of(int power_of_two) { return __popc(power_of_two - 1); }
     __device__ int team_bits() const { return thread_bits - width_bits; }  // chunks of a line
     __device__ int span_bits() const { return team_bits() + chunk_bits; }
     // From an item, or a chunk's thread, to the next of the same line.
