@@ -34,10 +34,10 @@ class FoldedAxis {
       at += (at < 0 ? length_ : 0) - (at < length_ ? 0 : length_);
     } else if constexpr (border == Border::symmetric || border == Border::reflect101) {
       constexpr int repeats_edge = border == Border::symmetric;
-      at = int(greater(at, -repeats_edge - at));
-      at = int(lesser(at, 2 * length_ - 2 + repeats_edge - at));
+      at = at < 0 ? -repeats_edge - at : at;
+      at = at < length_ ? at : 2 * length_ - 2 + repeats_edge - at;
     }
-    return int(lesser(greater(at, 0), length_ - 1));
+    return at < 0 ? 0 : at < length_ ? at : length_ - 1;
   }
 
  private:
