@@ -7,6 +7,7 @@
 
 #include "codegen/fusion/fusible.hpp"
 #include "codegen/fusion/taps.hpp"
+#include "codegen/roofline.hpp"
 #include "compiler/ir/operator.hpp"
 #include "compiler/support/integers.hpp"
 
@@ -219,6 +220,14 @@ double Layout::instructions() const {
 double Layout::bytes(double halo, const Bindings& sizes) const {
   return bytes_moved(pipeline, Action::load, sizes) * (3 + halo) / 4 +
          bytes_moved(pipeline, Action::store, sizes);
+}
+
+Work Layout::with_alignment(Work work, const Bindings& sizes) const {
+  if (pipeline.has(y_axis)) {
+    work.instructions += count_of(product(pipeline.frame), sizes) *
+                         cost_of_alignment(pipeline.extent(x_axis).evaluate(sizes), 4);
+  }
+  return work;
 }
 
 ElementType stored_type(const Stage& stage) {

@@ -77,6 +77,8 @@ struct Layout {
 
   // Of all the threads of a block, for one tile or step.
   [[nodiscard]] double instructions() const;
+  // Adds what the rows' alignment costs.
+  [[nodiscard]] Work with_alignment(Work work, const Bindings& sizes) const;
   // Of global memory for each position, if a block loads `halo` times as many as it stores. Open
   // sizes that are not given count as large.
   [[nodiscard]] double bytes(double halo, const Bindings& sizes) const;

@@ -176,8 +176,10 @@ class March final : public FusedGroup {
   [[nodiscard]] Work work(const Bindings& sizes) const override {
     const auto number = [&](const Size& size) { return count_of(size, sizes); };
     const Size rows = block_rows(modelled_rows());
-    return work_of(number(product(layout_.pipeline.frame)), number(product(grid(rows))),
-                   number(lesser(rows, layout_.pipeline.extent(y_axis))), sizes);
+    const Work aligned =
+        work_of(number(product(layout_.pipeline.frame)), number(product(grid(rows))),
+                number(lesser(rows, layout_.pipeline.extent(y_axis))), sizes);
+    return layout_.with_alignment(aligned, sizes);
   }
 
   void lower(Lowering& lowering) const override {

@@ -83,8 +83,10 @@ class Pillars final : public FusedGroup {
   [[nodiscard]] Work work(const Bindings& sizes) const override {
     const auto number = [&](const Size& size) { return count_of(size, sizes); };
     const Size planes = block_planes();
-    return work_of(number(product(layout_.pipeline.frame)), number(product(grid(planes))),
-                   number(lesser(planes, layout_.pipeline.extent(z_axis))), sizes);
+    const Work aligned =
+        work_of(number(product(layout_.pipeline.frame)), number(product(grid(planes))),
+                number(lesser(planes, layout_.pipeline.extent(z_axis))), sizes);
+    return layout_.with_alignment(aligned, sizes);
   }
 
   void lower(Lowering& lowering) const override {

@@ -71,8 +71,10 @@ class Tiles final : public FusedGroup {
   }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    return work_of(static_cast<double>(product(layout_.pipeline.frame).evaluate(sizes)),
-                   static_cast<double>(product(grid()).evaluate(sizes)), sizes);
+    const Work aligned =
+        work_of(static_cast<double>(product(layout_.pipeline.frame).evaluate(sizes)),
+                static_cast<double>(product(grid()).evaluate(sizes)), sizes);
+    return layout_.with_alignment(aligned, sizes);
   }
 
   void lower(Lowering& lowering) const override {

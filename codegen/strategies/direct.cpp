@@ -1,4 +1,5 @@
 // shifted_sum with a patch of outputs in each thread's registers; see templates/device/direct.cuh.
+#include "codegen/roofline.hpp"
 #include "codegen/strategies/patch.hpp"
 #include "codegen/strategies/strategies.hpp"
 
@@ -38,9 +39,11 @@ class Direct final : public Group {
   [[nodiscard]] Size condition() const override { return patch_.condition(); }
 
   [[nodiscard]] Work work(const Bindings& sizes) const override {
-    const int terms =
-        patch_.planes * patch_.rows * patch_.columns * patch_.depth * patch_.height * patch_.width;
-    return patch_.work(sizes, is_complex(patch_.product.element()) ? 4 * terms : terms);
+    const int taps = patch_.depth * patch_.height * patch_.width;
+    const std::int64_t width = patch_.product.shape().back().evaluate(sizes);
+    const double each = (is_complex(patch_.product.element()) ? 4 * taps : taps) +
+                        (patch_.roles.rows ? cost_of_alignment(width, patch_.pack) : 0);
+    return patch_.work(sizes, each * patch_.planes * patch_.rows * patch_.columns);
   }
 
   void lower(Lowering& lowering) const override {

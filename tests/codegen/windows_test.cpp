@@ -129,6 +129,24 @@ TEST_CASE("medians by ranks in large tiles, on a GPU" * doctest::skip(cuda_devic
        {"u32", "window_median(x, K, axes=0)", "median_ranks:8192", {{20'000, 2, 4001}}}});
 }
 
+TEST_CASE("the model expects rows of an odd width to slow what loads them in packs") {
+  const Program program =
+      parse_program("input x: f32[H, W]\nsetup k: f32[7, 7]\noutput y = conv(x, k)");
+  const auto slowing = [&](const std::string& id) {
+    const auto estimate = [&](std::int64_t width) {
+      for (const Variant& variant :
+           rank_variants(find_regions(program).at(0), {{"H", 8000}, {"W", width}}, {})) {
+        if (to_text(variant.algorithm.derivation) == id) return variant.estimated_ms;
+      }
+      return 0.0;
+    };
+    return estimate(8001) / estimate(8004);
+  };
+  for (const char* id : {"direct", "tile", "separable+march"})
+    CHECK_MESSAGE(slowing(id) > 1.05, id);
+  CHECK(slowing("overlap_save:32x64") == doctest::Approx(1).epsilon(0.01));
+}
+
 TEST_CASE("the model chooses a fast algorithm for each kind of window") {
   const std::vector<std::pair<std::string, std::string>> choices{
       {"window_median(image, 9)", "median_network"},
