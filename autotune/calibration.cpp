@@ -28,14 +28,16 @@ class MeanRatio {
 
 class Calibration {
  public:
-  // Only the best trial of each derivation counts. A cap on registers suits one kernel alone.
-  void add(const Tuning& tuning, double distance) {
+  // Only the best trial of each derivation counts. A cap on registers suits one kernel alone, and
+  // other knobs one kind of region: another border or type has other code beside the same loops.
+  void add(const Tuning& tuning, double distance, bool is_same_kind) {
     std::set<std::string> seen;
     for (const Trial& trial : tuning.trials) {
       const std::string derivation = without_knobs(trial.recipe);
       const bool is_capped =
           trial.recipe.find(register_cap_knob, derivation.size()) != std::string::npos;
       if (!trial.timed() || trial.estimated_ms <= 0 || is_capped) continue;
+      if (!is_same_kind && trial.recipe != derivation) continue;
       if (!seen.insert(derivation).second) continue;
       by_derivation_[derivation].add(trial, distance);
       by_algorithm_[algorithm_of(derivation)].add(trial, distance);
@@ -78,10 +80,28 @@ std::vector<Variant> calibrated(std::vector<Variant> variants, const TuningKey& 
                                 const std::vector<Tuning>& neighbours) {
   Calibration calibration;
   for (const Tuning& tuning : neighbours)
-    calibration.add(tuning, distance(key, tuning.key).value());
+    calibration.add(tuning, distance(key, tuning.key).value(), tuning.key.region == key.region);
   for (Variant& variant : variants) calibration.correct(variant);
   std::ranges::stable_sort(variants, {}, &Variant::estimated_ms);
   return variants;
+}
+
+Tuning carried_over(Tuning tuning, const std::vector<Variant>& variants) {
+  std::map<std::string, double> estimates;
+  for (const Variant& variant : variants) {
+    estimates.emplace(to_text(variant.algorithm.derivation), variant.estimated_ms);
+  }
+  const auto is_modelled = [&](const Trial& trial) {
+    return trial.estimated_ms > 0 && estimates.contains(without_knobs(trial.recipe));
+  };
+  const auto best = std::ranges::find_if(tuning.trials, is_modelled);
+  if (best == tuning.trials.end()) return tuning;
+  for (Trial& trial : tuning.trials) {
+    const Trial& guide = is_modelled(trial) ? trial : *best;
+    trial.ms *= estimates.at(without_knobs(guide.recipe)) / guide.estimated_ms;
+  }
+  sort_fastest_first(tuning.trials);
+  return tuning;
 }
 
 }  // namespace autogpu

@@ -1,4 +1,4 @@
-// Corrects the model by how far off it was at the windows that have been tuned.
+// Corrects the model by the records of other windows, and the records of other data by the model.
 #pragma once
 
 #include <vector>
@@ -13,5 +13,9 @@ namespace autogpu {
 // apply.
 std::vector<Variant> calibrated(std::vector<Variant> variants, const TuningKey& key,
                                 const std::vector<Tuning>& neighbours);
+
+// A tuning of other data, with the times that it promises for the data of the variants. The model
+// knows what changes with the size, such as how well tiles cover it.
+Tuning carried_over(Tuning tuning, const std::vector<Variant>& variants);
 
 }  // namespace autogpu

@@ -105,7 +105,10 @@ std::vector<Preference> preferences_among(const std::vector<Variant>& variants,
                                           const Records& records, const Catalogue& catalogue) {
   if (region.is_pipeline() && variants.size() == 1) return {{apart_recipe(), {}, /*tuned=*/true}};
   const TuningKey key = key_of(region, sizes, catalogue.strict);
-  const Evidence evidence = records.around(key);
+  Evidence evidence = records.around(key);
+  for (Tuning& tuning : evidence.same_window) {
+    if (tuning.key.data != key.data) tuning = carried_over(std::move(tuning), variants);
+  }
   Ranking ranking(region, sizes, evidence, catalogue);
   std::vector<Preference> result;
   std::optional<Preference> by_model;

@@ -150,6 +150,14 @@ TEST_CASE("the record of this size goes first, then a similar one, then the mode
   CHECK_FALSE(contains(preferred(1000, tunings, {.strict = true}), "*"));
 }
 
+TEST_CASE("a record of other data counts by what the model expects of the change") {
+  Tuning tuning = record(1000, "", {"general", "overlap_save:64x64", "overlap_save:64x128"});
+  tuning.trials[0].estimated_ms = 0.01;
+  tuning.trials[1].estimated_ms = 100;
+  CHECK(preferred(1000, {tuning}).ends_with("general* "));
+  CHECK(preferred(1300, {tuning}).ends_with("overlap_save:64x64* "));
+}
+
 TEST_CASE("a record that no longer applies gives way to the next trial") {
   const Tuning tuning = record(
       1000, "",
@@ -184,13 +192,17 @@ TEST_CASE("a search that never reached a guarded recipe leaves it to the model")
 TEST_CASE("at a window that was not tuned, the model is corrected by the windows around it") {
   const auto neighbour = [&](std::int64_t window, const std::string& recipe) {
     return Tuning{
-        key_for(image(4000, window, "valid")),
+        key_for(image(4000, window)),
         "",
         {{recipe, Status::timed, 1, "", 100}, {"overlap_save:64x128", Status::timed, 2, "", 2}}};
   };
   const std::string direct = "direct@columns=4,rows=2";
   CHECK(preferred(4000, {neighbour(13, direct)}).ends_with(direct + " "));
   CHECK(preferred(4000, {neighbour(13, "direct@lost_knob=1")}).ends_with("direct "));
+  Tuning kindred = neighbour(13, direct);
+  kindred.key = key_for(image(4000, 13, "valid"));
+  kindred.trials.push_back({"direct", Status::timed, 3, "", 100});
+  CHECK(preferred(4000, {kindred}).ends_with("direct "));
   CHECK(preferred(4000, {neighbour(3, direct)}) == preferred(4000, {}));
   CHECK(preferred(4000, {neighbour(13, direct), record(4000, "", {"general"})})
             .ends_with("general* "));
