@@ -38,6 +38,18 @@ std::set<Value> unstuffed_boundary(const Region& region) {
   return stored;
 }
 
+// Where fusion stops. A rule may have taken a view off the boundary, such as the stuffing, and what
+// made the array under it is still another region's.
+std::set<Value> fused_boundary(const Region& region) {
+  std::set<Value> under = region.surroundings();
+  std::erase_if(under, [](const Value& value) {
+    return value.op().kind() == OperatorKind::view || value.is("cast");
+  });
+  for (const Value& node : region.nodes()) under.erase(node);
+  under.merge(stored_boundary(region));
+  return under;
+}
+
 // Gives the knobs to every value from the results down to the boundary.
 void assign_knobs(const std::vector<Value>& results, const std::set<Value>& boundary,
                   const Knobs& knobs, ScheduleRequest& request) {
@@ -62,7 +74,7 @@ std::variant<std::optional<Fusion>, Declined> impose(const Placed& placed,
   }
   const Scheme scheme =
       ending_of(recipe.derivation) == Ending::march ? Scheme::march : Scheme::tile;
-  auto fused = fuse({algorithm.results, stored_boundary(region), scheme, request.target, own});
+  auto fused = fuse({algorithm.results, fused_boundary(region), scheme, request.target, own});
   if (auto* declined = std::get_if<Declined>(&fused)) return std::move(*declined);
   auto& fusion = std::get<Fusion>(fused);
   for (const JointGroup& group : fusion.groups) {

@@ -119,6 +119,19 @@ ON_EACH_DEVICE(stuffed_products, "a product of stuffed samples runs as a polypha
             {{{"N", 2}, {"B", 2}}, {{"N", 150}, {"B", 45}}});
 }
 
+TEST_CASE("a product that sheds its stuffing fuses with nothing of other regions") {
+  for (const std::string samples : {"smooth(x)", "iterate(smooth, smooth(x), times=2)"}) {
+    const Program program = parse_program(
+        "input x: f32[B, N]\ndef smooth(v) = corr(v, [1, 2, 3], axes=[1])\n"
+        "output y = pyramid_expand(" +
+        samples + ", axes=[1])");
+    const Region last = stages_of(program.output_values()).back();
+    const Bindings sizes{{"B", 20}, {"N", 50}};
+    CHECK(applies(parse_recipe("interpolate"), last, sizes, {}));
+    CHECK_FALSE(applies(parse_recipe("interpolate+march"), last, sizes, {}));
+  }
+}
+
 double distance_from_one(const Tensor& y) {
   double distance = 0;
   for (std::int64_t i = 0; i < y.count(); ++i) {
