@@ -189,7 +189,19 @@ void Chooser::rank(const std::vector<Sized>& regions) {
   });
   for (const auto& [one, form] : forms) {
     by_region_[one] = with_guards_of(one.first, by_form_.at(form));
+    if (!can_fuse(one, by_region_[one])) {
+      by_region_[one] = preferences(one.first, one.second, records_, catalogue_);
+    }
   }
+}
+
+// A form takes an extent such as W - 2 for a size, and so knows that it is positive. That may prove
+// extents equal which the region's own sizes do not.
+bool Chooser::can_fuse(const Sized& region, const std::vector<Preference>& own) const {
+  return std::ranges::all_of(own, [&](const Preference& preference) {
+    return !is_fused(preference.recipe.derivation) ||
+           catalogue_.offers(preference.recipe, region.first, region.second);
+  });
 }
 
 // Only the guards differ between the regions of one form.

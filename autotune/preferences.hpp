@@ -49,6 +49,7 @@ class Chooser {
   using Sized = std::pair<Region, Bindings>;
 
   void rank(const std::vector<Sized>& regions);  // into by_region_, new forms on all cores
+  [[nodiscard]] bool can_fuse(const Sized& region, const std::vector<Preference>& own) const;
   [[nodiscard]] std::vector<Preference> with_guards_of(const Region& region,
                                                        std::vector<Preference> own) const;
   [[nodiscard]] std::vector<Region> stages_left(const Region& region, const Recipe& recipe) const;

@@ -188,6 +188,14 @@ TEST_CASE("generated code suits programs whose sizes bear oddly on their regions
   }
 }
 
+TEST_CASE("a recipe that suits only a region's form is not chosen for the region") {
+  const DataHome home;
+  const Program program = parse_program(
+      "input x: i32[1, W]\nsetup k: f32[3]\nlet a = lcc(x, k, axes=[1], mode=valid)\n"
+      "output y = window_mean(hypot(a, x[:, :shape(a)[1]]), [7], axes=[1])");
+  CHECK_NOTHROW(api::compile(program, {}));
+}
+
 TEST_CASE("compile uses the database that is named or found, and warns of one that is stale") {
   const DataHome home;
   const Bindings window{{"KH", 3}, {"KW", 3}};
