@@ -204,7 +204,7 @@ bool Chooser::can_fuse(const Sized& region, const std::vector<Preference>& own) 
   });
 }
 
-// Only the guards differ between the regions of one form.
+// A form's guards are on its own setups.
 std::vector<Preference> Chooser::with_guards_of(const Region& region,
                                                 std::vector<Preference> own) const {
   for (Preference& preference : own) {

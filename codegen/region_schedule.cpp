@@ -42,9 +42,7 @@ std::set<Value> unstuffed_boundary(const Region& region) {
 // made the array under it is still another region's.
 std::set<Value> fused_boundary(const Region& region) {
   std::set<Value> under = region.surroundings();
-  std::erase_if(under, [](const Value& value) {
-    return value.op().kind() == OperatorKind::view || value.is("cast");
-  });
+  std::erase_if(under, is_view_or_cast);
   for (const Value& node : region.nodes()) under.erase(node);
   under.merge(stored_boundary(region));
   return under;

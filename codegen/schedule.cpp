@@ -27,9 +27,7 @@ bool can_be_inlined(const Value& value) {
 }
 
 // Views and conversions cost about as little to do again as to load.
-bool is_cheap(const Value& value) {
-  return value.op().kind() == OperatorKind::view || value.is("cast");
-}
+bool is_cheap(const Value& value) { return is_view_or_cast(value); }
 
 // Counts the cheap values from this one down, as a tree, but stops beyond `limit`.
 int count_cheap(const Value& value, int limit) {

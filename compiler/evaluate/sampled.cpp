@@ -292,7 +292,7 @@ Graph prepare(const Value& root, const Arguments& arguments,
   trial.element(root, indices[samples / 2]);
   std::map<Value, std::int64_t> work = trial.work();
   materialise(graph, order, [&](const Value& value) {
-    const bool copies = value.op().kind() == OperatorKind::view || value.is("cast");
+    const bool copies = is_view_or_cast(value);
     return work[value] * samples >= count_of(value) && (!copies || count_of(value) <= most_copied);
   });
   return graph;

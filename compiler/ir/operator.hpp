@@ -102,6 +102,11 @@ class Operator {
   ComputeResults compute_results_ = nullptr;
 };
 
+// Whether each element is a copy of an operand's, perhaps converted.
+inline bool is_view_or_cast(const Value& value) {
+  return value.op().kind() == OperatorKind::view || value.is("cast");
+}
+
 // Where a view takes its element at `index` from.
 std::vector<Read> reads_of(const Value& view, const Shape& index);
 

@@ -9,8 +9,8 @@
 
 namespace autogpu {
 
-// Regions that differ only in what they read and in the names of their sizes have one form, and so
-// the same variants.
+// Regions that differ only in what they read and in the names of their sizes have one form, whose
+// variants are ranked once for all of them.
 struct Form {
   // Its inputs are x0, x1, ..., its setups k0, k1, ..., its sizes N0, N1, ..., and its outputs the
   // region's results. It keeps the constants, and the views and conversions on the boundary.

@@ -108,8 +108,7 @@ std::set<Value> Region::surroundings() const {
   for (std::vector<Value> pending(boundary.begin(), boundary.end()); !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
-    if (found.insert(value).second &&
-        (value.op().kind() == OperatorKind::view || value.is("cast"))) {
+    if (found.insert(value).second && is_view_or_cast(value)) {
       pending.insert(pending.end(), value.operands().begin(), value.operands().end());
     }
   }
